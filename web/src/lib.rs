@@ -22,6 +22,7 @@ mod outage;
 mod page;
 mod request;
 mod rest;
+mod revocation;
 mod server;
 mod shared_runtime;
 mod sign_in;

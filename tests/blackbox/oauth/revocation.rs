@@ -3,8 +3,8 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use super::client::{Client, Tokens, age, assert_refused, browser_of, works};
-use crate::support::TestSite;
 use crate::support::world::{CLERK, MANAGER};
+use crate::support::{Form, PASSWORD, TestSite};
 
 #[tokio::test]
 async fn an_access_token_goes_alone_and_a_refresh_token_takes_its_grant() {
@@ -47,6 +47,36 @@ async fn only_its_own_client_can_revoke_a_token() {
         assert_refused(&client.revoke(&tokens.refresh, &[change]).await, error, change);
     }
     assert!(works(&site, &tokens.access).await);
+}
+
+#[tokio::test]
+async fn every_new_password_disconnects_the_users_apps_and_nobody_elses() {
+    let site = TestSite::open().await;
+    let client = Client::public(&site).await;
+    let bystander = client.connect(&browser_of(&site, MANAGER).await, &[]).await;
+    let api_token = site.cli(&["token", "create", "--user", CLERK]);
+
+    for way in ["import", "link", "desk"] {
+        let browser = browser_of(&site, CLERK).await;
+        let (tokens, code) =
+            (client.connect(&browser, &[]).await, client.code(&browser, &[]).await);
+        if way == "import" {
+            site.load(json!({"doctype": "User", "name": CLERK, "new_password": PASSWORD}));
+        } else {
+            let page = match way {
+                "link" => site.cli(&["user", "invite", CLERK]),
+                _ => "/app/-/connections/password".to_owned(),
+            };
+            let form = Form::with(&browser.open(page.trim()).await, "again");
+            let form = form.set("current", PASSWORD).set("new", PASSWORD).set("again", PASSWORD);
+            assert_eq!(browser.submit(&form).await.status, 200, "{way}");
+        }
+        assert!(!works(&site, &tokens.access).await, "{way}");
+        assert_refused(&client.refresh(&tokens.refresh, &[]).await, "invalid_grant", way);
+        assert_refused(&client.exchange(&code, &[]).await, "invalid_grant", way);
+        assert_eq!(browser.open("/").await.text.contains("Signed in as"), way == "desk");
+    }
+    assert!(works(&site, &bystander.access).await && works(&site, api_token.trim()).await);
 }
 
 #[tokio::test]

@@ -9,6 +9,7 @@ use super::client::Client;
 use super::error::OAuthError;
 use super::grant::{Grant, Tokens};
 use super::pkce;
+use crate::page::ErrorPage;
 use crate::request::Params;
 use crate::tables::{MINUTE, client, code, grant, now};
 
@@ -17,12 +18,12 @@ const LIFETIME: i64 = 5 * MINUTE;
 const UNKNOWN: OAuthError =
     OAuthError::InvalidGrant("The code is unknown, expired or another client's.");
 
-/// Records a consent and returns its code, or `None` if the client has just been dropped.
+/// Records a consent and returns its code.
 pub(super) async fn issue(
     site: &Site,
     request: &AuthorizationRequest,
     terms: &Terms<'_>,
-) -> Result<Option<String>> {
+) -> Result<String, ErrorPage> {
     let code = secret::generate();
     let grant = Grant {
         id: secret::generate(),
@@ -44,19 +45,23 @@ pub(super) async fn issue(
 
     let serial = request.client.serial;
     let work = async move |tx: &mut Tx| {
+        // Otherwise someone who keeps consenting would outlast a new password.
+        if !request.session.hold(tx.db()).await? {
+            return Ok(Err(ErrorPage::StaleForm));
+        }
         let kept = client::Entity::update_many()
             .col_expr(client::Column::Consented, Expr::value(true))
             .filter(client::Column::Serial.eq(serial))
             .exec(tx.db())
             .await?;
         if kept.rows_affected == 0 {
-            return Ok(None);
+            return Ok(Err(ErrorPage::UnknownClient));
         }
         grant::Entity::insert(grant.into_active_model()).exec_without_returning(tx.db()).await?;
         code::Entity::insert(row.into_active_model()).exec_without_returning(tx.db()).await?;
-        Ok(Some(code))
+        Ok(Ok(code))
     };
-    site.transact(work).await
+    site.transact(work).await?
 }
 
 /// A request that fails a check leaves the code as it was. Otherwise anyone who had glimpsed a

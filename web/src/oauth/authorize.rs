@@ -10,7 +10,7 @@ use super::error::OAuthError;
 use super::metadata_document::DocumentUrl;
 use super::redirect_uri::Destination;
 use super::{Scope, authorization_code};
-use crate::page::{ErrorPage, PageResult, render};
+use crate::page::{PageResult, render};
 use crate::sign_in::{Session, Submission};
 
 #[derive(Template)]
@@ -66,5 +66,5 @@ pub(super) async fn decide(site: Data<Site>, http: HttpRequest, body: Payload) -
         terms.scope = Scope::Read;
     }
     let code = authorization_code::issue(&site, &request, &terms).await?;
-    Ok(request.grant(&code.ok_or(ErrorPage::UnknownClient)?))
+    Ok(request.grant(&code))
 }

@@ -13,7 +13,7 @@ use synapse_core::{Site, Tx, User};
 use super::{Submission, csrf};
 use crate::page::{ErrorPage, PageResult, render};
 use crate::request::Params;
-use crate::upkeep::after_new_password;
+use crate::revocation::after_new_password;
 
 pub(super) const PATH: &str = "/login/password";
 
@@ -68,7 +68,7 @@ pub(super) async fn submit(site: Data<Site>, request: HttpRequest, body: Payload
         return refuse("The two passwords are not the same.");
     }
     let set = async |tx: &mut Tx| match tx.use_password_link(&link.token, password).await? {
-        Some(user) => after_new_password(tx.db(), &user.name).await.map(Some),
+        Some(user) => after_new_password(tx.db(), &user.name, None).await.map(Some),
         None => Ok(None),
     };
     site.transact(set).await?.ok_or(ErrorPage::DeadLink)?;

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use actix_web::HttpRequest;
-use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter};
+use sea_orm::sea_query::Expr;
+use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryTrait};
 use synapse_core::{Conn, Result, Site, Tx, User, secret};
 
 use super::cookie::SecretCookie;
@@ -46,15 +47,31 @@ impl Session {
     }
 
     pub(super) async fn end(self, site: &Site) -> Result<()> {
-        let row = Entity::delete_by_id(secret::digest(&self.secret));
+        let row = Entity::delete_by_id(self.digest());
         site.transact(async move |tx: &mut Tx| Ok(row.exec(tx.db()).await.map(drop)?)).await
     }
 
-    /// Signs the user out of every browser but this one.
-    pub(crate) async fn end_others(&self, db: &Conn) -> Result<()> {
-        let theirs = Entity::delete_many().filter(Column::UserName.eq(&self.user.name));
-        theirs.filter(Column::Digest.ne(secret::digest(&self.secret))).exec(db).await?;
+    /// Signs the user out of every browser but that of `kept`.
+    pub(crate) async fn end_all(db: &Conn, user: &str, kept: Option<&Self>) -> Result<()> {
+        Entity::delete_many()
+            .filter(Column::UserName.eq(user))
+            .apply_if(kept, |theirs, kept| theirs.filter(Column::Digest.ne(kept.digest())))
+            .exec(db)
+            .await?;
         Ok(())
+    }
+
+    /// Whether it has not been ended since it was read. It then lasts until the transaction ends.
+    pub(crate) async fn hold(&self, db: &Conn) -> Result<bool> {
+        // An update that changes nothing is the row lock that all three databases have.
+        let lock = Entity::update_many()
+            .col_expr(Column::ExpiresAt, Expr::col(Column::ExpiresAt))
+            .filter(Column::Digest.eq(self.digest()));
+        Ok(lock.exec(db).await?.rows_affected == 1)
+    }
+
+    fn digest(&self) -> String {
+        secret::digest(&self.secret)
     }
 
     /// The CSRF token of a form that posts to `action`, good for that URL and this session alone.

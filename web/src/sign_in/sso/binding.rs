@@ -4,7 +4,7 @@ use serde_json::json;
 use synapse_core::{App, Context, Document, Error, Event, Query, Result, secret};
 
 use super::BINDING;
-use crate::upkeep::end_sessions;
+use crate::revocation::end_sessions_and_grants;
 
 /// Held by whoever adds a binding, or takes a way in away.
 pub(super) const LOCK: &str = "single sign-on";
@@ -26,7 +26,7 @@ pub(super) fn hooks(app: App) -> App {
     .hook(BINDING, Event::AfterInsert, |cx, doc| Box::pin(leave_comment(cx, doc)))
     // It may have let the wrong person in.
     .hook(BINDING, Event::AfterDelete, |cx, doc| {
-        Box::pin(end_sessions(cx.tx.db(), doc.text("user").unwrap_or_default()))
+        Box::pin(end_sessions_and_grants(cx.tx.db(), doc.text("user").unwrap_or_default(), None))
     })
     .hook("User", Event::OnTrash, |cx, user| Box::pin(remove_all(cx, user)))
 }

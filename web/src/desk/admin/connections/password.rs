@@ -5,8 +5,8 @@ use askama::Template;
 use synapse_core::{Result, Tx, User, VerifiedPassword};
 
 use crate::desk::{DeskResult, Flash, Frame, Posted, Visit};
+use crate::revocation::after_new_password;
 use crate::sign_in::allowance;
-use crate::upkeep::forget_old_password;
 
 #[derive(Template)]
 #[template(path = "desk/admin/password.html")]
@@ -59,11 +59,12 @@ pub(super) async fn change(form: Posted) -> DeskResult {
 
     let write = async |tx: &mut Tx| {
         tx.replace_password(&old, new).await?;
-        forget_old_password(tx.db(), &visit.user().name).await?;
-        visit.session.end_others(tx.db()).await
+        after_new_password(tx.db(), &visit.user().name, Some(&visit.session)).await
     };
     site.transact(write).await?;
-    let done = Flash::done("Your password is changed, and your other browsers are signed out.");
+    let done = Flash::done(
+        "Your password is changed. Your other browsers are signed out, and your apps disconnected.",
+    );
     Ok(visit.redirect_with(super::PATH, done))
 }
 

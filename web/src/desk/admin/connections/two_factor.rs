@@ -9,7 +9,7 @@ use synapse_core::{Enrolment, Error, Result, Tx};
 
 use super::password::confirm;
 use crate::desk::{DeskError, DeskResult, Flash, Frame, Posted, Visit};
-use crate::sign_in::check_code;
+use crate::sign_in::{Session, check_code};
 
 const PATH: &str = "/app/-/connections/two-factor";
 
@@ -95,7 +95,7 @@ async fn enrol(visit: &Visit, ticket: &str, code: &str) -> DeskResult {
     let enrol = async |tx: &mut Tx| {
         let codes = tx.enrol(&visit.actor, &enrolment, code).await?;
         if codes.is_some() {
-            visit.session.end_others(tx.db()).await?;
+            Session::end_all(tx.db(), &visit.user().name, Some(&visit.session)).await?;
         }
         Ok(codes)
     };
