@@ -15,6 +15,7 @@
 
 mod cors;
 mod desk;
+mod download;
 mod endpoint;
 mod monitor;
 mod oauth;

@@ -20,6 +20,11 @@ pub(crate) enum Outage {
 }
 
 impl Outage {
+    /// Whether the site failed, as opposed to saying no.
+    pub(crate) fn is_behind(error: &Error) -> bool {
+        matches!(error.kind(), ErrorKind::Busy | ErrorKind::Unconfirmed | ErrorKind::Internal)
+    }
+
     /// Tells the operator what the caller is not told.
     pub(crate) fn report(error: Error) -> Self {
         if error.kind() == ErrorKind::Busy {

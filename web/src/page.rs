@@ -7,6 +7,7 @@ use actix_web::{HttpResponse, HttpResponseBuilder, ResponseError};
 use askama::Template;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
+use synapse_core::Site;
 
 use crate::outage::Outage;
 use crate::request::{BodyError, Repeated};
@@ -56,6 +57,10 @@ pub(crate) fn redirect(url: String) -> HttpResponse {
         .insert_header((header::LOCATION, url))
         .insert_header((header::REFERRER_POLICY, "same-origin"))
         .finish()
+}
+
+pub(crate) fn redirect_within(site: &Site, path: &str) -> HttpResponse {
+    redirect(format!("{}{path}", site.public_url()))
 }
 
 /// A dead end, explained to the person who reached it.
@@ -143,13 +148,11 @@ impl ResponseError for ErrorPage {
         let mut response = HttpResponse::build(status);
         match self {
             Self::Outage(outage) => outage.advise_retry(&mut response),
-            Self::TooManyFetches { retry_after_seconds } => {
+            Self::TooManyFetches { retry_after_seconds }
+            | Self::TooManySignIns { retry_after_seconds } => {
                 response.insert_header((header::RETRY_AFTER, *retry_after_seconds));
             }
             _ => {}
-        }
-        if let Self::TooManySignIns { retry_after_seconds } = self {
-            response.insert_header((header::RETRY_AFTER, *retry_after_seconds));
         }
         render(response, &ErrorView { title, error: self })
     }

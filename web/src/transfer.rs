@@ -1,17 +1,14 @@
 //! The single-use addresses that tools give for files. The secret in the path is all that a request
 //! shows, so no cookie or header counts here.
 
-use actix_web::body::MessageBody;
 use actix_web::http::StatusCode;
-use actix_web::http::header::{
-    self, Charset, ContentDisposition, DispositionParam, DispositionType, ExtendedValue,
-};
 use actix_web::web::{self, Data, Path, Payload, ServiceConfig};
 use actix_web::{HttpRequest, HttpResponse, ResponseError};
 use serde_json::json;
 use synapse_core::{Error, ErrorKind, Result};
 use synapse_mcp::{Agents, Answer, Caller, Direction, TRANSFER_PATH, TokenId, Transfer};
 
+use crate::download::attachment;
 use crate::oauth;
 use crate::outage::Outage;
 use crate::request::{BodyError, client_address, read_body};
@@ -88,30 +85,6 @@ fn reply(answer: &Answer) -> HttpResponse {
         Some(_) => StatusCode::BAD_REQUEST,
     };
     HttpResponse::build(status).json(&answer.body)
-}
-
-/// Always a download, never under a type that its sender chose, and in a sandbox all the same.
-pub(crate) fn attachment(
-    file_name: &str,
-    media_type: &'static str,
-    body: impl MessageBody + 'static,
-) -> HttpResponse {
-    let file_name = DispositionParam::FilenameExt(ExtendedValue {
-        charset: Charset::Ext("UTF-8".into()),
-        language_tag: None,
-        value: file_name.into(),
-    });
-    HttpResponse::Ok()
-        .content_type(media_type)
-        .insert_header(ContentDisposition {
-            disposition: DispositionType::Attachment,
-            parameters: vec![file_name],
-        })
-        .insert_header((header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
-        .insert_header((header::CONTENT_SECURITY_POLICY, "sandbox; default-src 'none'"))
-        .insert_header((header::CROSS_ORIGIN_RESOURCE_POLICY, "same-origin"))
-        .insert_header((header::CACHE_CONTROL, "no-store"))
-        .body(body)
 }
 
 impl ResponseError for Refusal {

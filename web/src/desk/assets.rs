@@ -5,14 +5,14 @@ use std::sync::LazyLock;
 use actix_web::HttpResponse;
 use actix_web::http::header::CACHE_CONTROL;
 use actix_web::web::Path;
-use sha2::{Digest, Sha256};
+use synapse_core::secret;
 
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/assets.rs"));
 
 /// One version for all, in the path, so that a module's relative imports carry it too.
 static VERSION: LazyLock<String> = LazyLock::new(|| {
-    let hash = FILES.iter().fold(Sha256::new(), |hash, (_, text)| hash.chain_update(text));
-    hash.finalize()[..6].iter().map(|byte| format!("{byte:02x}")).collect()
+    let all: String = FILES.iter().map(|(_, text)| *text).collect();
+    secret::digest(&all)[..12].to_owned()
 });
 
 pub(super) fn url(file: &str) -> String {

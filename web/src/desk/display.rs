@@ -3,6 +3,10 @@
 use chrono::{NaiveDate, NaiveDateTime, TimeDelta};
 use synapse_core::{Decimal, Field, FieldType, Format, Json, Value};
 
+/// The month is a word, which no reader can take for the day.
+pub(super) const DAY: &str = "%-d %b %Y";
+pub(super) const MINUTE: &str = "%-d %b %Y, %H:%M";
+
 /// `value` is as the engine shows it under [`Visit::format`](super::Visit::format).
 pub(super) fn value(field: &Field, value: &Json) -> String {
     typed(field.kind, plain(value))
@@ -15,7 +19,7 @@ pub(super) fn stored(kind: FieldType, value: &Value, format: Format) -> String {
 }
 
 fn typed(kind: FieldType, text: String) -> String {
-    let number = || Decimal::from_str_exact(&text).or(Decimal::from_scientific(&text)).ok();
+    let number = || decimal(&text);
     let shown = match kind {
         _ if text.is_empty() => None,
         FieldType::Check => Some(if text == "0" { "No" } else { "Yes" }.to_owned()),
@@ -28,6 +32,10 @@ fn typed(kind: FieldType, text: String) -> String {
         _ => None,
     };
     shown.unwrap_or(text)
+}
+
+pub(super) fn decimal(text: &str) -> Option<Decimal> {
+    Decimal::from_str_exact(text).or_else(|_| Decimal::from_scientific(text)).ok()
 }
 
 /// The value as it would be typed.
@@ -45,15 +53,14 @@ pub(super) fn is_number(kind: FieldType) -> bool {
     matches!(kind, Currency | Duration | Float | Int | LongInt | Percent)
 }
 
-/// The month is a word, which no reader can take for the day.
-pub(super) fn date(iso: &str) -> String {
+fn date(iso: &str) -> String {
     let date = iso.parse::<NaiveDate>();
-    date.map_or_else(|_| iso.to_owned(), |date| date.format("%-d %b %Y").to_string())
+    date.map_or_else(|_| iso.to_owned(), |date| date.format(DAY).to_string())
 }
 
-pub(super) fn moment(iso: &str) -> String {
+fn moment(iso: &str) -> String {
     match NaiveDateTime::parse_and_remainder(iso, "%F %T") {
-        Ok((moment, _)) => moment.format("%-d %b %Y, %H:%M").to_string(),
+        Ok((moment, _)) => moment.format(MINUTE).to_string(),
         Err(_) => iso.to_owned(),
     }
 }
@@ -99,6 +106,16 @@ fn duration(seconds: u64) -> String {
     let parts = [(hours / 24, 'd'), (hours % 24, 'h'), (minutes % 60, 'm'), (seconds % 60, 's')];
     let parts = parts.iter().filter(|(count, unit)| *count > 0 || (seconds == 0 && *unit == 's'));
     parts.map(|(count, unit)| format!("{count}{unit}")).collect::<Vec<_>>().join(" ")
+}
+
+/// `net_total` gives `Net total`.
+pub(super) fn in_words(name: &str) -> String {
+    capitalised(&name.replace('_', " "))
+}
+
+pub(super) fn capitalised(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }
 
 pub(super) fn shorten(text: &str, most_characters: usize) -> String {

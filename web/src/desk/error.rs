@@ -5,12 +5,13 @@ use actix_web::dev::{ServiceRequest, ServiceResponse};
 use actix_web::http::{StatusCode, header};
 use actix_web::middleware::Next;
 use actix_web::web::Data;
-use actix_web::{HttpRequest, HttpResponse, ResponseError};
+use actix_web::{HttpRequest, HttpResponse, HttpResponseBuilder, ResponseError};
 use askama::Template;
 use serde_json::json;
 use synapse_core::{Error, ErrorKind, Site};
 
 use super::{Frame, Visit};
+use crate::outage::Outage;
 use crate::page::{self, ErrorPage};
 use crate::sign_in::redirect_to_login;
 
@@ -29,11 +30,22 @@ pub(super) enum DeskError {
 
 impl From<Error> for DeskError {
     fn from(error: Error) -> Self {
-        match error.kind() {
-            ErrorKind::Busy | ErrorKind::Internal => Self::Page(error.into()),
-            _ => Self::Refused(error),
-        }
+        if Outage::is_behind(&error) { Self::Page(error.into()) } else { Self::Refused(error) }
     }
+}
+
+/// A refusal, as the status and the words with which a form comes back. An outage stays an error.
+pub(super) fn refusal(error: Error) -> DeskResult<(HttpResponseBuilder, String)> {
+    match DeskError::from(error) {
+        refused @ DeskError::Refused(_) => {
+            Ok((HttpResponseBuilder::new(refused.status_code()), refused.to_string()))
+        }
+        outage => Err(outage),
+    }
+}
+
+pub(super) fn is_from_script(request: &HttpRequest) -> bool {
+    request.headers().get(header::ACCEPT).is_some_and(|types| types == "application/json")
 }
 
 impl DeskError {
@@ -62,7 +74,7 @@ impl DeskError {
         if let Self::Page(ErrorPage::Outage(outage)) = self {
             outage.advise_retry(&mut response);
         }
-        if request.headers().get(header::ACCEPT).is_some_and(|types| types == "application/json") {
+        if is_from_script(request) {
             return response.json(json!({ "error": self.to_string() }));
         }
         if let (Self::SignedOut, Some(site)) = (self, request.app_data::<Data<Site>>())
@@ -103,4 +115,16 @@ pub(super) async fn explain(
     let Some(error) = error.cloned() else { return Ok(response) };
     let answer = error.answer(response.request()).await;
     Ok(response.into_response(answer))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_save_that_may_have_happened_is_not_called_a_refusal() {
+        assert!(refusal(Error::conflict("Taken.")).is_ok());
+        let lost = refusal(Error::new(ErrorKind::Unconfirmed, "Lost.")).err().unwrap();
+        assert_eq!(lost.status_code(), StatusCode::INTERNAL_SERVER_ERROR);
+    }
 }

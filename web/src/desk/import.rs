@@ -18,7 +18,7 @@ use tokio::sync::watch;
 
 use super::{DeskError, DeskResult, Frame, Visit, spreadsheet, urls};
 use crate::page::ErrorPage;
-use crate::request::{Params, read_body};
+use crate::request::read_body;
 
 /// How often progress is reported, which also keeps a proxy from giving up on the answer.
 const PULSE: Duration = Duration::from_millis(250);
@@ -74,7 +74,7 @@ async fn template(visit: Visit) -> DeskResult {
 /// The body is the file itself. The answer is lines of JSON: progress, and then the outcome.
 async fn run(visit: Visit, payload: Payload) -> DeskResult {
     let meta = requested(&visit)?;
-    let options = options(&Params::parse(visit.request.query_string()))?;
+    let options = options(&visit)?;
     let bytes = read_body(payload, visit.site.options().max_file_bytes).await;
     let sheet = Sheet::from_bytes(Vec::from(bytes.map_err(ErrorPage::from)?));
     let Visit { site, actor, .. } = visit;
@@ -127,21 +127,20 @@ fn line(json: &Json) -> Result<Bytes, Infallible> {
     Ok(format!("{json}\n").into())
 }
 
-fn options(parameters: &Params) -> DeskResult<ImportOptions> {
-    let get = |name| parameters.get(name).map_err(ErrorPage::from);
+fn options(visit: &Visit) -> Result<ImportOptions> {
     let list = |name| {
-        let items = parameters.all(name).flat_map(|items| items.split(',')).map(str::trim);
-        items.filter(|item| !item.is_empty()).map(str::to_owned).collect()
+        let text = visit.parameters(name).collect::<Vec<_>>().join(",");
+        text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
     };
     Ok(ImportOptions {
         key_fields: list("key_fields"),
         ignore_columns: list("ignore_columns"),
-        ignore_unknown: get("ignore_unknown")?.is_some(),
-        sheet: get("sheet")?.map(str::to_owned),
-        encoding: get("encoding")?.map(str::to_owned),
-        date_order: get("date_order")?.map(str::parse).transpose()?,
-        decimal_mark: get("decimal_mark")?.map(str::parse).transpose()?,
-        dry_run: get("confirmed")?.is_none(),
+        ignore_unknown: visit.parameter("ignore_unknown").is_some(),
+        sheet: visit.parameter("sheet"),
+        encoding: visit.parameter("encoding"),
+        date_order: visit.parameter("date_order").as_deref().map(str::parse).transpose()?,
+        decimal_mark: visit.parameter("decimal_mark").as_deref().map(str::parse).transpose()?,
+        dry_run: visit.parameter("confirmed").is_none(),
         ..ImportOptions::default()
     })
 }

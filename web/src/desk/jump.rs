@@ -5,8 +5,6 @@ use serde::Serialize;
 use synapse_core::{ErrorKind, Result};
 
 use super::{DeskResult, Visit, display, navigation, urls};
-use crate::page::ErrorPage;
-use crate::request::Params;
 
 const MOST_MATCHES: u32 = 15;
 const LONGEST_LABEL: usize = 140;
@@ -29,9 +27,8 @@ impl Match {
 }
 
 pub(super) async fn search(visit: Visit) -> DeskResult {
-    let params = Params::parse(visit.request.query_string());
-    let text = params.get("text").map_err(ErrorPage::from)?.unwrap_or_default();
-    let matches = match matches(&visit, text).await {
+    let text = visit.parameter("text").unwrap_or_default();
+    let matches = match matches(&visit, &text).await {
         // What has been typed so far may be no search yet.
         Err(error) if error.kind() == ErrorKind::InvalidInput => Vec::new(),
         matches => matches?,

@@ -20,13 +20,14 @@ mod posted;
 mod report;
 mod spreadsheet;
 mod start;
+mod time;
 mod urls;
 mod visit;
 
 use actix_web::middleware::from_fn;
 use actix_web::web::{self, ServiceConfig};
 
-use self::error::{DeskError, DeskResult};
+use self::error::{DeskError, DeskResult, refusal};
 use self::flash::Flash;
 use self::frame::Frame;
 use self::posted::Posted;

@@ -8,8 +8,6 @@ use super::{DeskError, Visit};
 use crate::page::ErrorPage;
 use crate::request::read_body;
 
-const MAX_BYTES: usize = 8 * 1024 * 1024;
-
 pub(super) struct Posted {
     pub(super) visit: Visit,
     /// In the order sent, empty ones included.
@@ -37,7 +35,8 @@ impl FromRequest for Posted {
         Box::pin(async move {
             let visit = Visit::of(request).await?;
             let payload = payload.expect("taking the payload cannot fail");
-            let body = read_body(payload, MAX_BYTES).await.map_err(ErrorPage::from)?;
+            let body = read_body(payload, visit.site.options().max_body_bytes).await;
+            let body = body.map_err(ErrorPage::from)?;
             let (tokens, fields): (Vec<_>, _) = form_urlencoded::parse(&body)
                 .into_owned()
                 .partition(|(key, _)| key == "csrf_token");

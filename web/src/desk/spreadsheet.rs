@@ -3,23 +3,19 @@
 use std::fs::File;
 use std::io::{self, Read};
 
-use actix_web::body::SizedStream;
-use actix_web::http::header::ContentDisposition;
+use actix_web::HttpResponse;
+use actix_web::body::{MessageBody, SizedStream};
 use actix_web::web::{self, Bytes};
-use actix_web::{HttpResponse, HttpResponseBuilder};
 use futures_util::stream;
 use synapse_core::{Error, ExportFormat};
 
 use super::DeskResult;
-use crate::transfer;
+use crate::download::attachment;
 
 const CHUNK_BYTES: u64 = 256 * 1024;
 
-pub(super) fn download(file_name: String) -> HttpResponseBuilder {
-    let mut response = HttpResponse::Ok();
-    response.content_type(ExportFormat::Csv.media_type());
-    response.insert_header(ContentDisposition::attachment(file_name));
-    response
+pub(super) fn csv(stem: &str, body: impl MessageBody + 'static) -> HttpResponse {
+    attachment(&format!("{stem}.csv"), ExportFormat::Csv.media_type(), body)
 }
 
 /// `stem` is the file's name without its extension.
@@ -34,5 +30,5 @@ pub(super) fn send(stem: &str, format: ExportFormat, file: File) -> DeskResult {
         web::block(read).await.map_err(io::Error::other)?
     });
     let file_name = format!("{stem}.{}", format.extension());
-    Ok(transfer::attachment(&file_name, format.media_type(), SizedStream::new(size, chunks)))
+    Ok(attachment(&file_name, format.media_type(), SizedStream::new(size, chunks)))
 }

@@ -10,6 +10,7 @@ use askama::Template;
 use percent_encoding::percent_decode_str;
 use synapse_core::{Actor, DateStyle, Error, Format, Meta, Report, Right, Site, Tx, User};
 use synapse_mcp::{Agents, Pauses};
+use url::form_urlencoded;
 
 use super::{DeskError, DeskResult, Flash, Frame, urls};
 use crate::page::{self, ErrorPage};
@@ -118,6 +119,18 @@ impl Visit {
         urls::name_in(&self.segment("name")).to_owned()
     }
 
+    /// The values of a parameter of the address, but for empty ones. No database takes a NUL.
+    pub(super) fn parameters(&self, name: &str) -> impl Iterator<Item = String> {
+        form_urlencoded::parse(self.request.query_string().as_bytes())
+            .filter(move |(key, _)| key == name)
+            .map(|(_, value)| value.trim().replace('\0', "\u{FFFD}"))
+            .filter(|value| !value.is_empty())
+    }
+
+    pub(super) fn parameter(&self, name: &str) -> Option<String> {
+        self.parameters(name).next()
+    }
+
     fn segment(&self, key: &str) -> String {
         let encoded = self.request.match_info().get(key).unwrap_or_default();
         percent_decode_str(encoded).decode_utf8_lossy().into_owned()
@@ -151,6 +164,6 @@ impl Visit {
     }
 
     pub(super) fn redirect(&self, path: &str) -> HttpResponse {
-        page::redirect(format!("{}{path}", self.site.public_url()))
+        page::redirect_within(&self.site, path)
     }
 }

@@ -2,15 +2,17 @@
 
 use actix_web::HttpRequest;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use sea_orm::{ColumnTrait, Condition, EntityTrait, QueryFilter, QueryOrder, QuerySelect};
+use percent_encoding::percent_decode_str;
+use sea_orm::{
+    ColumnTrait, Condition, EntityTrait, NotSet, QueryFilter, QueryOrder, QuerySelect, Set,
+};
 use subtle::ConstantTimeEq;
 use synapse_core::{Conn, Result, secret};
-use url::form_urlencoded;
 
 use super::error::OAuthError;
 use crate::request::{Params, authorization};
 pub(super) use crate::tables::client::Model as Client;
-use crate::tables::client::{Column, Entity};
+use crate::tables::client::{ActiveModel, Column, Entity};
 use crate::tables::{DAY, now};
 
 /// Anyone may register, so clients without a consent are kept only so long, and only so many.
@@ -18,6 +20,25 @@ const UNUSED_LIFETIME: i64 = 7 * DAY;
 const MAX_UNUSED: u64 = 1000;
 
 impl Client {
+    /// The row of a client that nobody has allowed yet.
+    pub(super) fn row(
+        client_id: &str,
+        name: Option<&str>,
+        redirect_uris: &[&str],
+        client_secret: Option<&str>,
+    ) -> ActiveModel {
+        ActiveModel {
+            serial: NotSet,
+            client_id: Set(client_id.to_owned()),
+            name: Set(name.map(str::to_owned)),
+            redirect_uris: Set(redirect_uris.join("\n")),
+            secret_digest: Set(client_secret.map(secret::digest)),
+            consented: Set(false),
+            created_at: Set(now()),
+            fresh_until: Set(None),
+        }
+    }
+
     pub(super) async fn find(db: &Conn, client_id: &str) -> Result<Option<Self>> {
         // PostgreSQL answers a NUL with an error, and MariaDB ignores case.
         if client_id.contains('\0') {
@@ -64,14 +85,11 @@ impl Client {
     }
 }
 
-/// RFC 6749 form-encodes the id and the secret before HTTP joins them.
+/// RFC 6749 form-encodes the id and the secret before HTTP joins them. Neither has a space.
 fn decode_basic(credentials: &str) -> Option<(String, String)> {
     let joined = String::from_utf8(BASE64_STANDARD.decode(credentials).ok()?).ok()?;
     let (id, secret) = joined.split_once(':')?;
-    let decode = |part: &str| match form_urlencoded::parse(part.as_bytes()).next() {
-        _ if part.contains(['&', '=']) => None,
-        pair => Some(pair.unwrap_or_default().0.into_owned()),
-    };
+    let decode = |part: &str| percent_decode_str(part).decode_utf8().ok().map(String::from);
     Some((decode(id)?, decode(secret)?))
 }
 

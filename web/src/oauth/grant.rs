@@ -44,7 +44,7 @@ impl Grant {
     ) -> Result<Tokens, OAuthError> {
         let work = async move |tx: &mut Tx| {
             if tx.db().execute(claim).await?.rows_affected() == 0 {
-                return self.revoke(tx.db()).await.map(|()| None);
+                return revoke_grant(tx.db(), &self.id).await.map(|()| None);
             }
             let scope = scope.ok_or_else(|| Error::input("no scope is left"))?;
             self.issue_tokens(tx, scope).await.map(Some)
@@ -108,11 +108,11 @@ impl Grant {
         token::Entity::insert_many(rows).exec_without_returning(tx.db()).await?;
         Ok(tokens)
     }
+}
 
-    /// Tokens are only ever found through their grant, so this also ends any that another node is
-    /// issuing at this moment.
-    pub(super) async fn revoke(&self, db: &Conn) -> Result<()> {
-        Entity::delete_by_id(&self.id).exec(db).await?;
-        Ok(())
-    }
+/// Tokens are only ever found through their grant, so this also ends any that another node is
+/// issuing at this moment.
+pub(crate) async fn revoke_grant(db: &Conn, id: &str) -> Result<()> {
+    Entity::delete_by_id(id).exec(db).await?;
+    Ok(())
 }

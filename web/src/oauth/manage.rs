@@ -1,11 +1,13 @@
 //! Grants and clients as the desk lists and changes them. The caller decides who may.
 
 use sea_orm::{
-    ColumnTrait, EntityTrait, FromQueryResult, JoinType, NotSet, QueryFilter, QueryOrder,
-    QuerySelect, QueryTrait, RelationTrait, Set,
+    ColumnTrait, EntityTrait, FromQueryResult, JoinType, QueryFilter, QueryOrder, QuerySelect,
+    QueryTrait, RelationTrait, Set,
 };
 use synapse_core::{Conn, Error, Result, secret};
 
+use super::client::Client;
+pub(crate) use super::grant::revoke_grant;
 use super::register::{MAX_REDIRECT_URIS, client_name};
 use super::{Scope, redirect_uri};
 use crate::tables::{client, grant, now};
@@ -30,12 +32,6 @@ pub(crate) async fn grants(db: &Conn, of: Option<&str>) -> Result<Vec<LiveGrant>
         .apply_if(of, |grants, user| grants.filter(grant::Column::UserName.eq(user)))
         .order_by_desc(grant::Column::CreatedAt);
     Ok(grants.into_model().all(db).await?)
-}
-
-/// Its tokens end with it, since they are found only through it.
-pub(crate) async fn revoke_grant(db: &Conn, id: &str) -> Result<()> {
-    grant::Entity::delete_by_id(id).exec(db).await?;
-    Ok(())
 }
 
 /// Those that somebody has allowed or registered by hand. Any other can do nothing, and expires.
@@ -65,15 +61,9 @@ pub(crate) async fn register_client(
     }
     let (id, client_secret) = (secret::generate(), has_secret.then(secret::generate));
     let row = client::ActiveModel {
-        serial: NotSet,
-        client_id: Set(id.clone()),
-        name: Set(Some(name.to_owned())),
-        redirect_uris: Set(redirect_uris.join("\n")),
-        secret_digest: Set(client_secret.as_deref().map(secret::digest)),
         // Keeps it from being swept away unused. Each user is still asked.
         consented: Set(true),
-        created_at: Set(now()),
-        fresh_until: Set(None),
+        ..Client::row(&id, Some(name), redirect_uris, client_secret.as_deref())
     };
     client::Entity::insert(row).exec_without_returning(db).await?;
     Ok((id, client_secret))

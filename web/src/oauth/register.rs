@@ -2,11 +2,12 @@
 
 use actix_web::web::{Data, Payload};
 use actix_web::{HttpRequest, HttpResponse};
-use sea_orm::{EntityTrait, NotSet, Set};
+use sea_orm::EntityTrait;
 use serde::Serialize;
 use serde_json::Value;
 use synapse_core::{Site, Tx, secret};
 
+use super::client::Client;
 use super::error::OAuthError;
 use super::{AUTH_METHODS, GRANT_TYPES, Scope, drop_unused_clients, redirect_uri, settings};
 use crate::request::{client_address, json, read_body};
@@ -64,7 +65,13 @@ pub(super) async fn register(
     };
 
     let throttle = &Throttle::registrations_from(client_address(&site, &request));
-    let row = registration.row();
+    let Registration { client_id, client_secret, metadata, .. } = &registration;
+    let row = Client::row(
+        client_id,
+        metadata.client_name,
+        &metadata.redirect_uris,
+        client_secret.as_deref(),
+    );
     let work = async move |tx: &mut Tx| {
         let spent = throttle.spend(tx.db()).await?;
         if spent.is_ok() {
@@ -77,21 +84,6 @@ pub(super) async fn register(
         return Err(OAuthError::TooManyRequests { retry_after_seconds });
     }
     Ok(HttpResponse::Created().json(registration))
-}
-
-impl Registration<'_> {
-    fn row(&self) -> client::ActiveModel {
-        client::ActiveModel {
-            serial: NotSet,
-            client_id: Set(self.client_id.clone()),
-            name: Set(self.metadata.client_name.map(str::to_owned)),
-            redirect_uris: Set(self.metadata.redirect_uris.join("\n")),
-            secret_digest: Set(self.client_secret.as_deref().map(secret::digest)),
-            consented: Set(false),
-            created_at: Set(self.client_id_issued_at),
-            fresh_until: Set(None),
-        }
-    }
 }
 
 impl<'a> Metadata<'a> {

@@ -7,7 +7,7 @@ use synapse_core::{Site, Tx, secret};
 
 use super::client::Client;
 use super::error::OAuthError;
-use super::grant::Grant;
+use super::grant::{Grant, revoke_grant};
 use super::token::read_form;
 use crate::tables::token::{Entity, Kind};
 
@@ -25,7 +25,7 @@ pub(super) async fn revoke(
         && let Some(grant) = Grant::held_by(site.db(), &client, &token.grant_id).await?
     {
         let work = async move |tx: &mut Tx| match token.kind {
-            Kind::Refresh => grant.revoke(tx.db()).await,
+            Kind::Refresh => revoke_grant(tx.db(), &grant.id).await,
             Kind::Access => Ok(Entity::delete_by_id(digest).exec(tx.db()).await.map(drop)?),
         };
         site.transact(work).await?;

@@ -9,9 +9,9 @@ use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter};
 use synapse_core::{Conn, Result, Site, Tx, User, secret};
 
 use super::cookie::SecretCookie;
-use super::login::{local_path, redirect_within};
+use super::login::{local_path, redirect_by_way_of};
 use super::{Session, Submission, csrf, known_browser, redirect_to_login};
-use crate::page::{PageResult, render};
+use crate::page::{PageResult, redirect_within, render};
 use crate::request::Params;
 use crate::tables::challenge::{Column, Entity, Model};
 use crate::tables::{MINUTE, now};
@@ -47,9 +47,7 @@ impl Challenge {
 
     /// Sends the browser to the form, and from there on to the path `next`.
     pub(super) fn redirect(&self, site: &Site, next: &str) -> HttpResponse {
-        let next: String = url::form_urlencoded::byte_serialize(next.as_bytes()).collect();
-        let response = redirect_within(site, &format!("{PATH}?next={next}"));
-        SecretCookie::challenge(site).set(response, &self.secret)
+        SecretCookie::challenge(site).set(redirect_by_way_of(site, PATH, next), &self.secret)
     }
 
     async fn of(site: &Site, request: &HttpRequest) -> Result<Option<Self>> {

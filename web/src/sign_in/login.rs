@@ -10,9 +10,11 @@ use super::challenge::Challenge;
 use super::cookie::SecretCookie;
 use super::sso::WaysIn;
 use super::{Session, Submission, csrf, known_browser};
-use crate::page::{ErrorPage, PageResult, redirect, render};
+use crate::page::{ErrorPage, PageResult, redirect_within, render};
 use crate::request::{Params, client_address};
 use crate::throttle::{Throttle, Throttled};
+
+pub(super) const PATH: &str = "/login";
 
 #[derive(Template)]
 #[template(path = "login.html")]
@@ -27,8 +29,12 @@ struct LoginView<'a> {
 
 /// Sends the browser to the login form, and from there on to the path `next`.
 pub(crate) fn redirect_to_login(site: &Site, next: &str) -> HttpResponse {
+    redirect_by_way_of(site, PATH, next)
+}
+
+pub(super) fn redirect_by_way_of(site: &Site, step: &str, next: &str) -> HttpResponse {
     let next: String = form_urlencoded::byte_serialize(next.as_bytes()).collect();
-    redirect(format!("{}/login?next={next}", site.public_url()))
+    redirect_within(site, &format!("{step}?next={next}"))
 }
 
 pub(super) async fn show(site: Data<Site>, request: HttpRequest) -> PageResult {
@@ -40,7 +46,7 @@ pub(super) async fn show(site: Data<Site>, request: HttpRequest) -> PageResult {
     // Keeping the secret keeps a form in another tab valid.
     let cookie = SecretCookie::login(&site);
     let secret = cookie.read(&request).unwrap_or_else(secret::generate);
-    let csrf_token = &csrf::token(&secret, "/login");
+    let csrf_token = &csrf::token(&secret, PATH);
     let (base, ways_in) = (site.public_url(), &site.read().await?.settings::<WaysIn>().await?);
     let view = LoginView { base, csrf_token, next, login: "", problem: None, ways_in };
     Ok(cookie.set(render(HttpResponse::Ok(), &view), &secret))
@@ -49,7 +55,7 @@ pub(super) async fn show(site: Data<Site>, request: HttpRequest) -> PageResult {
 pub(super) async fn submit(site: Data<Site>, request: HttpRequest, body: Payload) -> PageResult {
     let submission = Submission::read(&site, &request, body).await?;
     let secret = SecretCookie::login(&site).read(&request).ok_or(ErrorPage::StaleForm)?;
-    let csrf_token = &csrf::token(&secret, "/login");
+    let csrf_token = &csrf::token(&secret, PATH);
     let form = submission.verify(csrf_token)?;
 
     let next = local_path(form.get("next")?);
@@ -145,8 +151,4 @@ pub(super) fn local_path(next: Option<&str>) -> &str {
     next.filter(|path| path.starts_with('/') && !path[1..].starts_with(['/', '\\']))
         .filter(|path| path.bytes().all(|byte| byte.is_ascii_graphic()))
         .unwrap_or("/")
-}
-
-pub(super) fn redirect_within(site: &Site, path: &str) -> HttpResponse {
-    redirect(format!("{}{path}", site.public_url()))
 }

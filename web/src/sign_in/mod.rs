@@ -22,7 +22,7 @@ pub(crate) use session::Session;
 pub(crate) fn routes(config: &mut ServiceConfig) {
     config
         .configure(sso::routes)
-        .service(web::resource("/login").get(login::show).post(login::submit))
+        .service(web::resource(login::PATH).get(login::show).post(login::submit))
         .service(web::resource(challenge::PATH).get(challenge::show).post(challenge::submit))
         .service(web::resource(forgotten::PATH).get(forgotten::show).post(forgotten::submit))
         .service(

@@ -6,7 +6,8 @@ use serde_json::json;
 use synapse_core::{Reason, Right, Verdict};
 use synapse_mcp::{AgentExplanation, AgentRuling, Agents, GuardrailSummary, Reach};
 
-use super::{capitalised, names, parameter, permissions};
+use super::{names, permissions};
+use crate::desk::display::capitalised;
 use crate::desk::{DeskResult, Frame, Visit, urls};
 
 #[derive(Template)]
@@ -30,7 +31,7 @@ pub(super) async fn show(visit: Visit, agents: Data<Agents>) -> DeskResult {
         profiles: Vec::new(),
         comparison: None,
     };
-    if let Some(asked) = parameter(&visit, "user") {
+    if let Some(asked) = visit.parameter("user") {
         let reach = agents.reach(&visit.actor, &asked, None).await?;
         if let Some(user) = visit.tx.user(&asked).await? {
             (view.user, view.roles) = (user.name.clone(), user.roles.iter().cloned().collect());

@@ -3,7 +3,6 @@
 use askama::Template;
 use synapse_core::{PasswordLink, Tx};
 
-use super::parameter;
 use crate::desk::{DeskError, DeskResult, Flash, Frame, Posted, Visit, urls};
 
 #[derive(Template)]
@@ -28,7 +27,7 @@ pub(super) fn url(user: &str) -> String {
 /// The stored name of the user in the address.
 async fn named(visit: &Visit) -> DeskResult<String> {
     visit.require_admin()?;
-    let name = parameter(visit, "user").ok_or_else(DeskError::not_found)?;
+    let name = visit.parameter("user").ok_or_else(DeskError::not_found)?;
     Ok(visit.tx.get(&visit.actor, "User", &name).await?.name().to_owned())
 }
 

@@ -4,8 +4,7 @@ use actix_web::{HttpResponse, HttpResponseBuilder};
 use askama::Template;
 use synapse_core::{Mail, MailState};
 
-use super::{local, refusal};
-use crate::desk::{DeskResult, Flash, Frame, Posted, Visit};
+use crate::desk::{DeskResult, Flash, Frame, Posted, Visit, refusal, time};
 
 pub(super) const PATH: &str = "/app/-/email";
 const MOST_SHOWN: u64 = 100;
@@ -36,7 +35,7 @@ impl Line {
             MailState::Withdrawn => ("Withdrawn", ""),
             MailState::Failed => ("Failed", "bad"),
         };
-        let queued = local(visit, mail.queued_at).format("%-d %b, %H:%M").to_string();
+        let queued = time::minute(visit, mail.queued_at);
         Self { mail, queued, state, tone }
     }
 }

@@ -12,15 +12,11 @@ mod permissions;
 mod profile;
 mod settings;
 
-use actix_web::HttpResponseBuilder;
-use actix_web::ResponseError;
 use actix_web::web::{ServiceConfig, resource};
-use chrono::{DateTime, NaiveDateTime, Utc};
-use synapse_core::{Document, Error, Json, Object, Query, Value};
-use url::form_urlencoded;
+use synapse_core::{Document, Json, Object, Query};
 
 pub(super) use self::pause::banner as pause_banner;
-use super::{DeskError, DeskResult, Visit, display};
+use super::{DeskResult, Visit};
 
 pub(super) fn routes(config: &mut ServiceConfig) {
     config
@@ -53,13 +49,6 @@ pub(super) fn page_beside(visit: &Visit, doc: &Document) -> Option<(&'static str
     }
 }
 
-/// A parameter of the address, unless it is empty. No database takes a NUL.
-fn parameter(visit: &Visit, name: &str) -> Option<String> {
-    let mut pairs = form_urlencoded::parse(visit.request.query_string().as_bytes());
-    let (_, value) = pairs.find(|(key, _)| key == name)?;
-    Some(value.trim().replace('\0', "\u{FFFD}")).filter(|value| !value.is_empty())
-}
-
 /// The names of the matching documents that the user may read, in order.
 async fn names(visit: &Visit, doctype: &str, filters: Json) -> DeskResult<Vec<String>> {
     let query = Query { order_by: Some("name".into()), ..Query::new(filters, &["name"]) };
@@ -67,27 +56,6 @@ async fn names(visit: &Visit, doctype: &str, filters: Json) -> DeskResult<Vec<St
     Ok(rows.iter().filter_map(|row| row.get("name").as_text()).map(str::to_owned).collect())
 }
 
-/// A refusal, as the status and the words with which a form comes back. An outage stays an error.
-fn refusal(error: Error) -> DeskResult<(HttpResponseBuilder, String)> {
-    match DeskError::from(error) {
-        refused @ DeskError::Refused(_) => {
-            Ok((HttpResponseBuilder::new(refused.status_code()), refused.to_string()))
-        }
-        outage => Err(outage),
-    }
-}
-
 fn object<'a>(values: impl IntoIterator<Item = (&'a str, Json)>) -> Object {
     values.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
-}
-
-/// What the site's clocks showed at that moment.
-fn local(visit: &Visit, moment: DateTime<Utc>) -> NaiveDateTime {
-    let shown = display::plain(&Value::from(moment).show(visit.format()));
-    NaiveDateTime::parse_and_remainder(&shown, "%F %T").map_or(moment.naive_utc(), |(time, _)| time)
-}
-
-fn capitalised(word: &str) -> String {
-    let mut letters = word.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }

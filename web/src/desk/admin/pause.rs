@@ -4,8 +4,8 @@ use actix_web::web::{Data, ServiceConfig, resource};
 use askama::Template;
 use synapse_mcp::{Agents, Pause};
 
-use super::{access, local};
-use crate::desk::{DeskResult, Flash, Frame, Posted, Visit};
+use super::access;
+use crate::desk::{DeskResult, Flash, Frame, Posted, Visit, time};
 use crate::request::client_address;
 
 pub(super) const PATH: &str = "/app/-/pause";
@@ -55,7 +55,7 @@ async fn show(visit: Visit) -> DeskResult {
         name: pause.name.clone(),
         whose: pause.user.clone().unwrap_or_else(|| "Everyone".into()),
         paused_by: pause.paused_by.clone(),
-        since: local(&visit, pause.since).format("%-d %b %Y, %H:%M").to_string(),
+        since: time::minute(&visit, pause.since),
         may_resume: pause.may_be_lifted_by(visit.user()),
     };
     Ok(visit.render(&PauseView {

@@ -6,8 +6,9 @@ use askama::Template;
 use serde_json::json;
 use synapse_core::{Actor, Document, Error, Json, Meta, Object, Query, Result, Tx, secret};
 
-use super::{capitalised, names, object, parameter, refusal, settings};
-use crate::desk::{DeskError, DeskResult, Flash, Frame, Posted, Visit, urls};
+use super::{names, object, settings};
+use crate::desk::display::capitalised;
+use crate::desk::{DeskError, DeskResult, Flash, Frame, Posted, Visit, refusal, urls};
 
 pub(super) const PATH: &str = "/app/-/permissions";
 const CUSTOM: &str = "Custom DocPerm";
@@ -63,7 +64,7 @@ pub(super) fn url(doctype: &str) -> String {
 
 pub(super) async fn show(visit: Visit) -> DeskResult {
     visit.require_admin()?;
-    let table = match parameter(&visit, "doctype") {
+    let table = match visit.parameter("doctype") {
         Some(_) => Some(Table::load(&visit, chosen(&visit)?).await?),
         None => None,
     };
@@ -109,7 +110,7 @@ fn has_permissions(meta: &Meta) -> bool {
 }
 
 fn chosen(visit: &Visit) -> DeskResult<&Meta> {
-    let meta = parameter(visit, "doctype").and_then(|name| visit.tx.doctype(&name));
+    let meta = visit.parameter("doctype").and_then(|name| visit.tx.doctype(&name));
     Ok(meta.filter(|meta| has_permissions(meta)).ok_or_else(DeskError::not_found)?)
 }
 

@@ -3,16 +3,15 @@
 mod diff;
 
 use actix_web::web::{Data, ServiceConfig, resource};
-use actix_web::{HttpResponse, HttpResponseBuilder, ResponseError};
+use actix_web::{HttpResponse, HttpResponseBuilder};
 use askama::Template;
-use chrono::{DateTime, Utc};
-use synapse_core::{Error, FieldType, Right, Value};
+use chrono::Utc;
+use synapse_core::{Error, Right};
 use synapse_mcp::{Agents, ChangeRequest, Decision, RequestStatus, Review};
-use url::form_urlencoded;
 
 use self::diff::DocumentDiff;
 use super::display::{self, Status};
-use super::{DeskError, DeskResult, Flash, Frame, Posted, Visit, urls};
+use super::{DeskResult, Flash, Frame, Posted, Visit, refusal, time, urls};
 
 pub(super) const PATH: &str = "/app/-/approvals";
 const PAGE: usize = 30;
@@ -72,8 +71,7 @@ fn status(request: &ChangeRequest) -> Status {
 }
 
 async fn inbox(visit: Visit, agents: Data<Agents>) -> DeskResult {
-    let mut parameters = form_urlencoded::parse(visit.request.query_string().as_bytes());
-    let after = parameters.find(|(key, _)| key == "after").map(|(_, name)| name.into_owned());
+    let after = visit.parameter("after");
     let mut others = agents.other_requests(&visit.actor, after.as_deref(), PAGE + 1).await?;
     let has_more = others.len() > PAGE;
     others.truncate(PAGE);
@@ -103,14 +101,12 @@ async fn decide(form: Posted, agents: Data<Agents>) -> DeskResult {
         Some("reject") => Decision::Reject,
         _ => return Err(Error::input("The decision must be approve or reject.").into()),
     };
-    let decided = agents.decide(&visit.actor, &visit.name(), decision, note).await;
-    let request = match decided.map_err(DeskError::from) {
+    let request = match agents.decide(&visit.actor, &visit.name(), decision, note).await {
         Ok(request) => request,
-        Err(refused @ DeskError::Refused(_)) => {
-            let response = HttpResponseBuilder::new(refused.status_code());
-            return render(visit, &agents, response, note, Some(refused.to_string())).await;
+        Err(error) => {
+            let (response, problem) = refusal(error)?;
+            return render(visit, &agents, response, note, Some(problem)).await;
         }
-        Err(outage) => return Err(outage),
     };
     let flash = match request.status {
         RequestStatus::Applied => Flash::done("Approved. The change has been made."),
@@ -131,8 +127,6 @@ async fn render(
     const LOG: &str = "Synapse Log";
     let review = &agents.review(&visit.actor, &visit.name()).await?;
     let request = &review.request;
-    let moment =
-        |at: DateTime<Utc>| display::stored(FieldType::Datetime, &Value::from(at), visit.format());
     let may_read_log = visit.tx.doctype(LOG).is_some_and(|log| visit.may(log, Right::Read));
     let calls = [
         ("The held call", Some(&request.call_id)),
@@ -146,8 +140,8 @@ async fn render(
         review,
         documents: review.documents.iter().map(|it| DocumentDiff::new(visit, it)).collect(),
         postings: review.documents.iter().filter(|it| !it.is_by_caller).count(),
-        asked: moment(request.created_at),
-        expires: moment(request.expires_at),
+        asked: time::minute(visit, request.created_at),
+        expires: time::minute(visit, request.expires_at),
         calls: calls.filter_map(|(label, id)| Some((label, urls::document(LOG, id?)))).collect(),
         note,
         problem,

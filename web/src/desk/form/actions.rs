@@ -2,10 +2,10 @@
 
 use synapse_core::{Action, Error, ErrorKind, Json, Object, Result, Tx};
 
-use super::control::in_words;
 use super::draft::unchanged_since;
 use super::{outcome, typed};
-use crate::desk::{DeskResult, Posted, Visit, display, urls};
+use crate::desk::display::{self, in_words};
+use crate::desk::{DeskResult, Posted, Visit, urls};
 
 /// Goes before the name of an operation's argument in its form.
 pub(super) const ARGUMENT: &str = "argument.";

@@ -5,7 +5,7 @@ use synapse_core::{Field, FieldType, Meta};
 
 use super::sheet::Cell;
 use super::typed;
-use crate::desk::display;
+use crate::desk::display::{self, in_words};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Widget {
@@ -129,15 +129,6 @@ impl<'a> Control<'a> {
 /// A field's label or, failing that, its name in words.
 pub(super) fn label(field: &Field) -> String {
     if field.label == field.name { in_words(&field.name) } else { field.label.clone() }
-}
-
-pub(super) fn in_words(name: &str) -> String {
-    capitalised(&name.replace('_', " "))
-}
-
-pub(super) fn capitalised(text: &str) -> String {
-    let mut characters = text.chars();
-    characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()
 }
 
 /// Descriptions serve agents too, and so call fields by name. People know `net_total` by its label.

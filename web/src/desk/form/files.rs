@@ -9,9 +9,9 @@ use synapse_core::{Document, Result, Row, Tx};
 use super::actions::attempt;
 use super::outcome;
 use crate::desk::{DeskResult, Posted, Visit};
+use crate::download::attachment;
 use crate::page::ErrorPage;
 use crate::request::read_body;
-use crate::transfer;
 
 /// Where the engine's `file_url` says that a file is.
 pub(in crate::desk) const PATH: &str = "/private/files";
@@ -25,7 +25,7 @@ pub(super) struct Attachment {
 
 pub(super) async fn of(visit: &Visit, doc: &Document) -> Result<Vec<Attachment>> {
     let files = visit.tx.files(&visit.actor, &doc.meta().name, doc.name()).await?;
-    let attachment = |file: &Row| {
+    let describe = |file: &Row| {
         let text = |field| file.get(field).as_text().unwrap_or_default().to_owned();
         let size = match file.get("file_size").as_int().unwrap_or_default() {
             bytes @ ..1_000 => format!("{bytes} B"),
@@ -34,7 +34,7 @@ pub(super) async fn of(visit: &Visit, doc: &Document) -> Result<Vec<Attachment>>
         };
         Attachment { id: text("name"), name: text("file_name"), url: text("file_url"), size }
     };
-    Ok(files.rows.iter().map(attachment).collect())
+    Ok(files.rows.iter().map(describe).collect())
 }
 
 /// An Attach field can hold any text, and only the address of a file here becomes a link.
@@ -79,7 +79,7 @@ pub(super) async fn detach(posted: Posted) -> DeskResult {
 pub(in crate::desk) async fn download(visit: Visit, id: Path<String>) -> DeskResult {
     let (file, bytes) = visit.tx.open_file(&visit.actor, &id).await?;
     let file_name = file.get("file_name").as_text().unwrap_or_default();
-    Ok(transfer::attachment(file_name, media_type(&bytes), bytes))
+    Ok(attachment(file_name, media_type(&bytes), bytes))
 }
 
 /// Only pictures that cannot hold a script keep their type, so that an Attach Image can show them.

@@ -3,22 +3,17 @@
 use actix_web::HttpResponse;
 use serde_json::json;
 use synapse_core::Row;
-use url::form_urlencoded;
 
-use super::outcome;
 use crate::desk::{DeskResult, Visit, display};
+use crate::outage::Outage;
 
 const MOST_OPTIONS: u32 = 20;
 
 pub(super) async fn search(visit: Visit) -> DeskResult {
-    let given = |key: &str| {
-        let mut pairs = form_urlencoded::parse(visit.request.query_string().as_bytes());
-        pairs.find(|(name, _)| name == key).map(|(_, value)| value).unwrap_or_default()
-    };
-    let (doctype, text) = (given("doctype"), given("text"));
+    let [doctype, text] = ["doctype", "text"].map(|key| visit.parameter(key).unwrap_or_default());
     let page = match visit.tx.search_link(&visit.actor, &doctype, &text, MOST_OPTIONS).await {
         Ok(page) => page,
-        Err(error) if outcome::is_outage(&error) => return Err(error.into()),
+        Err(error) if Outage::is_behind(&error) => return Err(error.into()),
         // A Link may be set to what its user cannot search, so this is no failure.
         Err(_) => {
             let note = "There is nothing that you may search here. Type the exact name.";

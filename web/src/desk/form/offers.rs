@@ -3,7 +3,8 @@
 use synapse_core::{Document, Operation, Result, Right, Rights};
 
 use super::actions::ARGUMENT;
-use super::control::{Control, in_words};
+use super::control::Control;
+use crate::desk::display::in_words;
 use crate::desk::{Visit, admin};
 
 pub(super) struct Offers<'a> {

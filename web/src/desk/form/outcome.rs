@@ -3,13 +3,15 @@
 //! A refusal is an ordinary answer here: the page stays, with what was typed, and shows it.
 
 use actix_web::HttpResponse;
-use actix_web::http::header::ACCEPT;
 use serde::Serialize;
 use serde_json::json;
-use synapse_core::{Error, ErrorKind, Fault, Field, Meta};
+use synapse_core::{Error, Fault, Field, Meta};
 
-use super::control::{capitalised, label, with_labels};
+use super::control::{label, with_labels};
+use crate::desk::display::capitalised;
+use crate::desk::error::is_from_script;
 use crate::desk::{DeskResult, Flash, Visit};
+use crate::outage::Outage;
 
 /// A [`Fault`] in the words of the form.
 #[derive(Serialize)]
@@ -45,16 +47,8 @@ pub(super) fn problems(visit: &Visit, meta: &Meta, error: &Error) -> Vec<Problem
     error.faults().into_iter().map(problem).collect()
 }
 
-pub(super) fn is_outage(error: &Error) -> bool {
-    matches!(error.kind(), ErrorKind::Busy | ErrorKind::Internal)
-}
-
-fn is_from_script(visit: &Visit) -> bool {
-    visit.request.headers().get(ACCEPT).is_some_and(|types| types == "application/json")
-}
-
 pub(super) fn done(visit: &Visit, location: &str, message: &str) -> DeskResult {
-    let response = match is_from_script(visit) {
+    let response = match is_from_script(&visit.request) {
         true => HttpResponse::Ok().json(json!({"outcome": "done", "location": location})),
         false => visit.redirect(location),
     };
@@ -62,7 +56,7 @@ pub(super) fn done(visit: &Visit, location: &str, message: &str) -> DeskResult {
 }
 
 pub(super) fn refused(visit: &Visit, meta: &Meta, error: Error) -> DeskResult {
-    if is_outage(&error) || !is_from_script(visit) {
+    if Outage::is_behind(&error) || !is_from_script(&visit.request) {
         return Err(error.into());
     }
     let problems = problems(visit, meta, &error);

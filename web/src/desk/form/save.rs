@@ -9,6 +9,7 @@ use super::draft::{Draft, Start, unchanged_since};
 use super::sheet::Reader;
 use super::{outcome, timeline};
 use crate::desk::{DeskResult, Visit, display, urls};
+use crate::outage::Outage;
 use crate::page::ErrorPage;
 use crate::request::read_body;
 
@@ -46,6 +47,7 @@ pub(super) async fn save(visit: Visit, payload: Payload) -> DeskResult {
             let message = format!("Saved as {}, which you may not read.", saved.name());
             outcome::done(&visit, &urls::new_document(&meta.name), &message)
         }
+        Err(error) if Outage::is_behind(&error) => Err(error.into()),
         Err(error) => match conflict(&visit, &meta, &draft).await? {
             Some(conflict) => Ok(conflict),
             None => outcome::refused(&visit, &meta, error),
@@ -82,7 +84,7 @@ pub(super) async fn preview(visit: Visit, payload: Payload) -> DeskResult {
         }
     };
     let problems = match refusal {
-        Some(error) if outcome::is_outage(&error) => return Err(error.into()),
+        Some(error) if Outage::is_behind(&error) => return Err(error.into()),
         Some(error) => outcome::problems(&visit, &meta, &error),
         None => Vec::new(),
     };

@@ -1,7 +1,7 @@
 //! A document's history: who changed or said what, and whether an agent did it for them.
 
 use synapse_core::{
-    Document, FieldChange, Happening, HistoryEntry, Meta, Result, Revision, RowFate,
+    Document, FieldChange, FieldType, Happening, HistoryEntry, Meta, Result, Revision, RowFate,
 };
 
 use super::actions::attempt;
@@ -66,7 +66,7 @@ impl Entry {
         let agent = told.origin.as_ref();
         let call = agent.filter(|_| visit.is_admin()).map(|agent| &agent.call_id);
         Ok(Self {
-            when: display::moment(&display::plain(&told.at.show(visit.format()))),
+            when: display::stored(FieldType::Datetime, &told.at, visit.format()),
             who: full_name(visit, &told.user).await?,
             agent: agent.map(|agent| display::shorten(&agent.client, LONGEST_VALUE)),
             call_url: call.map(|id| urls::document("Synapse Log", id)),

@@ -1,20 +1,19 @@
 //! Values as a control holds them, and back.
 
-use synapse_core::{Decimal, Field, FieldType, Json};
+use synapse_core::{Field, FieldType, Json};
 
 use crate::desk::display;
 
 /// It may leave out what a control cannot hold, because an untouched value is never sent back.
 pub(super) fn text(field: &Field, value: &Json) -> String {
     let plain = display::plain(value);
-    let number = || Decimal::from_str_exact(&plain).or(Decimal::from_scientific(&plain)).ok();
     let start = |length| plain.chars().take(length).collect::<String>();
     let typed = match field.kind {
         FieldType::Password => Some(String::new()),
         FieldType::Datetime => Some(start("2030-01-31 12:00:00".len()).replace(' ', "T")),
         FieldType::Time => Some(start("12:00:00".len())),
         FieldType::Duration if value.is_u64() => Some(display::value(field, value)),
-        _ if is_zero_when_empty(field) => number().map(|number| match field.kind {
+        _ if is_zero_when_empty(field) => display::decimal(&plain).map(|number| match field.kind {
             // An empty box keeps "no price given" apart from a typed 0.
             _ if number.is_zero() => String::new(),
             FieldType::Currency if number.scale() < field.precision => {

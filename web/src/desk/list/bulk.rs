@@ -95,19 +95,29 @@ pub(super) async fn apply(posted: Posted) -> DeskResult {
         return Ok(visit.redirect_with(&back, Flash::problem(problem)));
     }
 
-    let mut outcomes = Vec::new();
+    let (all, mut done, mut outcomes) = (names.len(), 0, Vec::new());
+    let noun = if all == 1 { "document" } else { "documents" };
     for name in names {
         let seen = posted.get(&format!("seen:{name}"));
-        let refusal = bulk.apply_to(visit, doctype, name, seen).await.err();
+        let refusal = match bulk.apply_to(visit, doctype, name, seen).await.map_err(DeskError::from)
+        {
+            Ok(()) => None,
+            Err(DeskError::Refused(error)) => Some(error.to_string()),
+            // Each of the rest would wait for the database in its turn.
+            Err(outage) => {
+                let so_far = format!("{} {done} of {all} {noun}", bulk.done);
+                let problem = format!("{so_far}, and stopped at {name}. {outage}");
+                return Ok(visit.redirect_with(&back, Flash::problem(problem)));
+            }
+        };
+        done += usize::from(refusal.is_none());
         let remains = refusal.is_some() || bulk.right != Right::Delete;
         outcomes.push(Outcome {
             name,
             url: remains.then(|| urls::document(doctype, name)),
-            refusal: refusal.map(|error| DeskError::from(error).to_string()),
+            refusal,
         });
     }
-    let (all, done) = (outcomes.len(), outcomes.iter().filter(|it| it.refusal.is_none()).count());
-    let noun = if all == 1 { "document" } else { "documents" };
     if done == all {
         return Ok(visit.redirect_with(&back, Flash::done(format!("{} {all} {noun}.", bulk.done))));
     }

@@ -6,8 +6,6 @@ use tokio::sync::Mutex;
 use super::Listed;
 use super::address::Address;
 use crate::desk::{DeskResult, Visit, spreadsheet, urls};
-use crate::page::ErrorPage;
-use crate::request::Params;
 
 const FORMAT: &str = "-format";
 
@@ -27,9 +25,7 @@ pub(super) fn choices(doctype: &str, address: &Address) -> [(&'static str, Strin
 pub(super) async fn send(visit: Visit) -> DeskResult {
     let listed = Listed::requested(&visit)?;
     let (doctype, asked) = (listed.meta.name.as_str(), visit.request.query_string());
-    let parameters = Params::parse(asked);
-    let format: ExportFormat =
-        parameters.get(FORMAT).map_err(ErrorPage::from)?.unwrap_or("csv").parse()?;
+    let format: ExportFormat = visit.parameter(FORMAT).as_deref().unwrap_or("csv").parse()?;
     let query = listed.query(&Address::parse(doctype, asked), &[]);
     let _turn = TURN.lock().await;
     let file = visit.tx.export(&visit.actor, &[doctype], &query, format).await?;

@@ -9,7 +9,7 @@ use super::bulk::Bulk;
 use super::columns::{Columns, Heading, Line};
 use super::toolbar::Toolbar;
 use super::{Actions, Listed};
-use crate::desk::{DeskError, DeskResult, Frame, Visit, display, urls};
+use crate::desk::{DeskResult, Frame, Visit, display, refusal, urls};
 
 #[derive(Template)]
 #[template(path = "desk/list/page.html")]
@@ -46,12 +46,10 @@ pub(super) async fn show(visit: Visit) -> DeskResult {
     // A filter that is refused stays on the page, where it can be mended or removed.
     let (response, found, problem) = match find(&visit, &listed, &columns, &address).await {
         Ok(found) => (HttpResponse::Ok(), found, None),
-        Err(error) => match DeskError::from(error) {
-            DeskError::Refused(error) => {
-                (HttpResponse::UnprocessableEntity(), Found::default(), Some(error.to_string()))
-            }
-            outage => return Err(outage),
-        },
+        Err(error) => {
+            let (_, problem) = refusal(error)?;
+            (HttpResponse::UnprocessableEntity(), Found::default(), Some(problem))
+        }
     };
     // The page is past the end, as after deleting all that was on it.
     let last_page = (found.total.unsigned_abs().div_ceil(address.size.into()).max(1)).try_into();

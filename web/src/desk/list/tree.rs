@@ -7,8 +7,6 @@ use synapse_core::{Query, Row};
 use super::address::Address;
 use super::{Actions, Listed};
 use crate::desk::{DeskError, DeskResult, Frame, Visit, urls};
-use crate::page::ErrorPage;
-use crate::request::Params;
 
 const NODES_PER_PAGE: usize = 1000;
 
@@ -38,8 +36,7 @@ pub(super) async fn show(visit: Visit) -> DeskResult {
     let parent = meta.tree_parent().ok_or_else(DeskError::not_found)?;
     let whole = Address::parse(&meta.name, "");
     let actions = Actions { is_tree_shown: true, ..Actions::new(&visit, meta, &whole) };
-    let from = Params::parse(visit.request.query_string());
-    let from = from.get("from").map_err(ErrorPage::from)?.unwrap_or("0");
+    let from = visit.parameter("from").unwrap_or_else(|| "0".into());
 
     let (title, group) = (listed.title_field(), listed.field("is_group"));
     let optional = title.into_iter().chain(group).map(|field| field.name.as_str());

@@ -1,6 +1,6 @@
 //! A report's chart as shapes. Every length is a percentage, so it fits any width undistorted.
 
-use synapse_core::{Chart, ChartKind, Decimal};
+use synapse_core::{Chart, ChartKind, Decimal, Series};
 
 use crate::desk::display;
 
@@ -49,7 +49,7 @@ impl Drawing {
         let is_bar = chart.kind != ChartKind::Line;
         let mut marks = Vec::new();
         for (number, one) in series.iter().enumerate() {
-            let point = |at: usize| ((at as f64 + 0.5) * slot, scale.depth(one.values[at]));
+            let point = |at: usize| ((at as f64 + 0.5) * slot, scale.depth(value(one, at)));
             marks.extend((0..count).map(|at| {
                 let ((x, y), (last_x, last_y)) = (point(at), point(at.saturating_sub(1)));
                 let (width, zero) = (slot * FILL / series.len() as f64, scale.depth(0.into()));
@@ -63,7 +63,7 @@ impl Drawing {
         let step = if is_dense { count.div_ceil(FEW_LABELS) } else { 1 };
         let slots = chart.labels.iter().enumerate().map(|(at, label)| {
             let values = (series.iter())
-                .map(|it| format!("\n{}: {}", it.name, display::count(it.values[at])));
+                .map(|it| format!("\n{}: {}", it.name, display::count(value(it, at))));
             Slot {
                 label: if at % step == step / 2 { label.clone() } else { String::new() },
                 x: percent(at as f64 * slot),
@@ -81,6 +81,11 @@ impl Drawing {
             marks,
         })
     }
+}
+
+/// An app's series can be shorter than its labels.
+fn value(series: &Series, at: usize) -> Decimal {
+    series.values.get(at).copied().unwrap_or_default()
 }
 
 fn percent(length: f64) -> String {

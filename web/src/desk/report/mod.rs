@@ -4,15 +4,15 @@ mod chart;
 mod filters;
 mod table;
 
+use actix_web::HttpResponse;
 use actix_web::web::{Path, ServiceConfig, resource};
-use actix_web::{HttpResponse, ResponseError};
 use askama::Template;
 use synapse_core::{Report, ReportOutput, csv_head, csv_lines};
 
 use self::chart::Drawing;
 use self::filters::{Address, Input, Widget};
 use self::table::Table;
-use super::{DeskError, DeskResult, Frame, Visit, display, spreadsheet, urls};
+use super::{DeskResult, Frame, Visit, display, refusal, spreadsheet, urls};
 
 pub(super) fn routes(config: &mut ServiceConfig) {
     config
@@ -47,12 +47,9 @@ async fn show(mut visit: Visit, slug: Path<String>) -> DeskResult {
     let output = visit.tx.run_report(&visit.actor, &report, &address.filters, wanted).await;
     let inputs = address.inputs(&visit, &report, output.as_ref().ok());
     // A refusal comes back with the form, in which the user can put it right.
-    let (response, outcome) = match output.map_err(DeskError::from) {
+    let (response, outcome) = match output {
         Ok(output) => (HttpResponse::Ok(), Ok(Results::of(&visit, &address, output))),
-        Err(refusal @ DeskError::Refused(_)) => {
-            (HttpResponse::build(refusal.status_code()), Err(refusal.to_string()))
-        }
-        Err(outage) => return Err(outage),
+        Err(error) => refusal(error).map(|(response, problem)| (response, Err(problem)))?,
     };
     let (frame, url) = (visit.frame(&report.name), urls::report(&report.name));
     let view = ReportView { frame, report: &report, url, address, inputs, outcome };
@@ -83,6 +80,6 @@ async fn export(mut visit: Visit, slug: Path<String>) -> DeskResult {
     let rows = output.rows.iter().map(|row| &row.values).chain(totals);
     let mut file = csv_head(output.columns.iter().map(|column| column.label.as_str()))?;
     file.extend(csv_lines(rows, visit.format())?);
-    let name = format!("{}-{}.csv", urls::slug(&report.name), visit.tx.today());
-    Ok(spreadsheet::download(name).body(file))
+    let name = format!("{}-{}", urls::slug(&report.name), visit.tx.today());
+    Ok(spreadsheet::csv(&name, file))
 }

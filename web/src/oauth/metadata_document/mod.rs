@@ -9,7 +9,7 @@ mod fetch;
 mod tests;
 
 use sea_orm::sea_query::OnConflict;
-use sea_orm::{EntityTrait, NotSet, Set};
+use sea_orm::{EntityTrait, Set};
 use serde_json::Value;
 use synapse_core::{Error, Site, Tx};
 use url::Url;
@@ -132,14 +132,8 @@ impl DocumentUrl {
         let name = name.ok_or("The document needs a client_name.")?;
         let uris = redirect_uris(&document["redirect_uris"]).map_err(|it| it.to_string())?;
         Ok(ActiveModel {
-            serial: NotSet,
-            client_id: Set(self.id.clone()),
-            name: Set(Some(name.to_owned())),
-            redirect_uris: Set(uris.join("\n")),
-            secret_digest: Set(None),
-            consented: Set(false),
-            created_at: Set(now()),
             fresh_until: Set(Some(now() + fetched.lifetime)),
+            ..Client::row(&self.id, Some(name), &uris, None)
         })
     }
 }

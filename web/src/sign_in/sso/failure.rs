@@ -1,8 +1,9 @@
 //! Why a sign-in through a provider did not succeed.
 
 use actix_web::http::StatusCode;
-use synapse_core::{Error, ErrorKind};
+use synapse_core::Error;
 
+use crate::outage::Outage;
 use crate::page::ErrorPage;
 use crate::request::Repeated;
 
@@ -37,11 +38,9 @@ impl Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        match error.kind() {
-            ErrorKind::Busy | ErrorKind::Unconfirmed | ErrorKind::Internal => {
-                Self::Other(error.into())
-            }
-            _ => Self::Refused(error.to_string()),
+        match Outage::is_behind(&error) {
+            true => Self::Other(error.into()),
+            false => Self::Refused(error.to_string()),
         }
     }
 }

@@ -13,9 +13,9 @@ use super::exchange::Exchange;
 use super::failure::Failure;
 use super::provider::Provider;
 use super::{BINDING, WaysIn, binding};
-use crate::page::{ErrorPage, PageResult, redirect, render};
+use crate::page::{ErrorPage, PageResult, redirect, redirect_within, render};
 use crate::request::{Params, client_address};
-use crate::sign_in::login::{local_path, redirect_within};
+use crate::sign_in::login::{self, local_path};
 use crate::sign_in::{SecretCookie, Session, Submission, csrf};
 use crate::throttle::{Throttle, Throttled};
 
@@ -32,7 +32,7 @@ struct FailureView<'a> {
 pub(super) async fn start(site: Data<Site>, request: HttpRequest, body: Payload) -> PageResult {
     let submission = Submission::read(&site, &request, body).await?;
     let cookie_secret = &SecretCookie::login(&site).read(&request).ok_or(ErrorPage::StaleForm)?;
-    let form = submission.verify(&csrf::token(cookie_secret, "/login"))?;
+    let form = submission.verify(&csrf::token(cookie_secret, login::PATH))?;
     let next = local_path(form.get("next")?);
     let reader = site.read().await?;
     let ways_in = reader.settings::<WaysIn>().await?;
@@ -128,7 +128,7 @@ fn explain(failure: Failure, provider: &Provider, attempt: &Attempt, next: &str)
         provider: &provider.name,
         reason: &reason,
         is_providers_fault: status == StatusCode::BAD_GATEWAY,
-        csrf_token: &csrf::token(attempt.cookie_secret, "/login"),
+        csrf_token: &csrf::token(attempt.cookie_secret, login::PATH),
         next,
     };
     Ok(render(HttpResponse::build(status), &view))

@@ -5,11 +5,11 @@ use askama::Template;
 use synapse_core::{Document, ErrorKind, Json, Object};
 use synapse_mcp::{Agents, MissingGrant};
 
-use super::super::{local, profile};
+use super::super::profile;
 use super::undo::UNDO;
 use super::{LOG, PATH, duration, outcome};
 use crate::desk::display::{self, Status};
-use crate::desk::{DeskResult, Frame, Visit, urls};
+use crate::desk::{DeskResult, Frame, Visit, time, urls};
 
 #[derive(Template)]
 #[template(path = "desk/admin/call.html")]
@@ -45,7 +45,7 @@ pub(super) async fn show(visit: Visit, agents: Data<Agents>) -> DeskResult {
     let side_effect = |effect: &Json| {
         let [doctype, name, what] = ["doctype", "name", "change"].map(|key| shown(&effect[key]));
         let url = (what != "deleted").then(|| urls::document(&doctype, &name));
-        Fact { label: super::super::capitalised(&what), text: format!("{doctype} {name}"), url }
+        Fact { label: display::capitalised(&what), text: format!("{doctype} {name}"), url }
     };
     let side_effects = json("side_effects").unwrap_or_default();
     let undo = match visit.is_admin() {
@@ -80,7 +80,8 @@ pub(super) fn shown(value: &Json) -> String {
 fn facts(visit: &Visit, call: &Document, undone_by: String) -> Vec<Fact> {
     let text = |field| display::plain(&call.get(field).show(visit.format()));
     let filtered = |key, field| Some(urls::with_query(PATH, &[(key, text(field))]));
-    let time = call.get("creation").as_datetime().map(|at| local(visit, at)).unwrap_or_default();
+    let time =
+        call.get("creation").as_datetime().map(|at| time::local(visit, at)).unwrap_or_default();
     let doctype = visit.tx.doctype(&text("reference_doctype"));
     let document = doctype.map(|meta| urls::document(&meta.name, &text("reference_name")));
     let rows = call.get("row_count").is_set().then(|| text("row_count"));

@@ -4,10 +4,9 @@ use actix_web::web::Data;
 use synapse_core::Result;
 use synapse_mcp::Agents;
 
-use super::super::local;
 use super::{LOG, PATH};
 use crate::desk::display::{self, Status};
-use crate::desk::{DeskResult, Flash, Posted, Visit};
+use crate::desk::{DeskResult, Flash, Posted, Visit, time};
 
 pub(super) struct ChainView {
     pub(super) status: Status,
@@ -30,7 +29,7 @@ impl ChainView {
             return Ok(Some(Self { status, summary, problems: Vec::new(), head: None }));
         };
         let is_intact = last.problems.is_empty();
-        let time = local(visit, last.time).format("%-d %b %Y, %H:%M");
+        let time = time::minute(visit, last.time);
         let checked = format!("Verified {time}. Rows checked: {}.", display::count(last.rows));
         Ok(Some(Self {
             status: match (is_intact, &last.warning) {

@@ -1,5 +1,6 @@
 //! The matching calls as CSV, read and sent a page at a time.
 
+use actix_web::body::BodyStream;
 use actix_web::web::Bytes;
 use futures_util::{StreamExt, stream};
 use synapse_core::{Result, csv_head, csv_lines};
@@ -47,7 +48,7 @@ struct Export {
 
 pub(super) async fn csv(visit: Visit) -> DeskResult {
     let activity = Filters::of(&visit).activity(visit.tx.today())?;
-    let name = format!("activity-{}.csv", visit.tx.today());
+    let name = format!("activity-{}", visit.tx.today());
     let export = Export { fields: readable(&visit, &FIELDS), activity, visit };
     // Read before answering, so that a refusal is a page and not a broken download.
     let (first, next) = export.page(None).await?;
@@ -57,7 +58,8 @@ pub(super) async fn csv(visit: Visit) -> DeskResult {
         let (lines, next) = export.page(Some(&place)).await?;
         Ok(Some((Bytes::from(lines), (export, next))))
     });
-    Ok(spreadsheet::download(name).streaming(stream::iter([Ok(Bytes::from(head))]).chain(rest)))
+    let lines = stream::iter([Ok(Bytes::from(head))]).chain(rest);
+    Ok(spreadsheet::csv(&name, BodyStream::new(lines)))
 }
 
 impl Export {

@@ -4,7 +4,6 @@ use chrono::{DateTime, Datelike, Days, NaiveDate};
 use synapse_core::{Error, Result};
 use synapse_mcp::{Activity, Place, Span};
 
-use super::super::parameter;
 use crate::desk::{Visit, urls};
 
 /// Each as the address and the menu name it, with its number of days.
@@ -25,7 +24,7 @@ pub(super) struct Filters(Vec<(&'static str, String)>);
 
 impl Filters {
     pub(super) fn of(visit: &Visit) -> Self {
-        Self(KEYS.into_iter().filter_map(|key| Some((key, parameter(visit, key)?))).collect())
+        Self(KEYS.into_iter().filter_map(|key| Some((key, visit.parameter(key)?))).collect())
     }
 
     /// Empty if it is not set.

@@ -16,9 +16,8 @@ use synapse_mcp::{Agents, MissingGrant, Span};
 use self::chain::ChainView;
 use self::filters::{Filters, PERIODS, read_place, write_place};
 use self::summary::Summary;
-use super::{local, parameter, refusal};
 use crate::desk::display::{self, Status};
-use crate::desk::{DeskResult, Frame, Visit, urls};
+use crate::desk::{DeskResult, Frame, Visit, refusal, time, urls};
 
 const LOG: &str = "Synapse Log";
 const PATH: &str = "/app/-/activity";
@@ -98,7 +97,7 @@ impl ActivityView {
         if let Span::Days(first, last) = activity.span {
             self.days = [first, last].map(|day| day.to_string());
         }
-        let before = parameter(visit, "before").and_then(|place| read_place(&place));
+        let before = visit.parameter("before").and_then(|place| read_place(&place));
         let fields = readable(visit, &Line::FIELDS);
         let calls = activity.calls(&visit.tx, &visit.actor, &fields, before.as_ref(), PAGE).await?;
         self.lines = calls.rows.iter().map(|row| Line::of(visit, row)).collect();
@@ -151,12 +150,12 @@ impl Line {
 
     fn of(visit: &Visit, row: &Row) -> Self {
         let text = |field| row.get(field).as_text().unwrap_or_default();
-        let time = row.get("creation").as_datetime().map(|at| local(visit, at));
+        let time = row.get("creation").as_datetime().map(|at| time::second(visit, at));
         Self {
             id: text("name").to_owned(),
             is_undoable: false,
             url: urls::document(LOG, text("name")),
-            time: time.unwrap_or_default().format("%-d %b, %H:%M:%S").to_string(),
+            time: time.unwrap_or_default(),
             user: text("user").to_owned(),
             tool: text("tool").to_owned(),
             subject: match (text("reference_doctype"), text("reference_name")) {
@@ -167,7 +166,7 @@ impl Line {
             note: match MissingGrant::from_reason(text("reason")) {
                 Some(missing) => format!("No profile grants {}", missing.action.name()),
                 None if row.get("dry_run").is_set() && text("code").is_empty() => "Dry run".into(),
-                None => super::capitalised(&text("code").replace('_', " ")),
+                None => display::in_words(text("code")),
             },
             duration: duration(row.get("execution_time")),
         }

@@ -2,10 +2,9 @@
 
 use synapse_mcp::{Grain, Outcomes, Totals};
 
-use super::super::local;
 use super::PATH;
 use super::filters::Filters;
-use crate::desk::{Visit, display};
+use crate::desk::{Visit, display, time};
 
 /// The chart's own units. It is stretched to fit, and its labels are outside it.
 const HEIGHT: f64 = 100.0;
@@ -47,7 +46,7 @@ impl Summary {
         let style = if totals.grain == Grain::Hour { "%H:%M" } else { "%-d %b" };
         let step = totals.periods.len().div_ceil(LABELS);
         let bars = totals.periods.iter().enumerate().map(|(at, (start, outcomes))| {
-            let name = local(visit, *start).format(style).to_string();
+            let name = time::local(visit, *start).format(style).to_string();
             Bar {
                 title: format!("{name}: {}", in_words(*outcomes)),
                 label: (at % step == step.saturating_sub(1) / 2).then_some(name),

@@ -6,12 +6,10 @@ use askama::Template;
 use chrono::{Datelike, Duration, NaiveDateTime, Utc};
 use synapse_core::{Error, Result};
 use synapse_mcp::{Agents, CallChoice, ReviewedCall, Undone};
-use url::form_urlencoded;
 
-use super::super::{capitalised, local, parameter, refusal};
 use super::call::shown;
 use super::{LOG, PATH};
-use crate::desk::{DeskResult, Flash, Frame, Posted, Visit, display, urls};
+use crate::desk::{DeskResult, Flash, Frame, Posted, Visit, display, refusal, time, urls};
 use crate::request::client_address;
 
 pub(super) const UNDO: &str = "/app/-/activity/undo";
@@ -64,9 +62,7 @@ struct Written {
 
 pub(super) async fn show(visit: Visit, agents: Data<Agents>) -> DeskResult {
     visit.require_admin()?;
-    let pairs = form_urlencoded::parse(visit.request.query_string().as_bytes());
-    let calls = pairs.filter(|(key, _)| key == "call").map(|(_, id)| id.into_owned());
-    render(&visit, &agents, calls.collect(), HttpResponse::Ok(), None).await
+    render(&visit, &agents, visit.parameters("call").collect(), HttpResponse::Ok(), None).await
 }
 
 pub(super) async fn confirm(form: Posted, agents: Data<Agents>) -> DeskResult {
@@ -155,11 +151,11 @@ impl UndoView {
 impl Range {
     fn of(visit: &Visit) -> Self {
         let an_hour_ago =
-            || local(visit, Utc::now() - Duration::hours(1)).format(MINUTE).to_string();
+            || time::local(visit, Utc::now() - Duration::hours(1)).format(MINUTE).to_string();
         Self {
-            connection: parameter(visit, "connection").unwrap_or_default(),
-            from: parameter(visit, "from").unwrap_or_else(an_hour_ago),
-            until: parameter(visit, "until").unwrap_or_default(),
+            connection: visit.parameter("connection").unwrap_or_default(),
+            from: visit.parameter("from").unwrap_or_else(an_hour_ago),
+            until: visit.parameter("until").unwrap_or_default(),
         }
     }
 
@@ -185,7 +181,7 @@ impl Range {
 
 impl Call {
     fn of(visit: &Visit, call: ReviewedCall) -> Self {
-        let time = local(visit, call.time).format("%-d %b, %H:%M:%S");
+        let time = time::second(visit, call.time);
         let by = call.user.map_or("in the desk".into(), |user| format!("by {user}"));
         let (undone, reason) = match call.outcome {
             Ok(undone) => (undone, String::new()),
@@ -209,7 +205,7 @@ impl Written {
         let listed = changes.iter().take(MOST_CHANGES);
         Self {
             subject: format!("{} {}", undone.doctype, undone.name),
-            outcome: capitalised(undone.outcome),
+            outcome: display::capitalised(undone.outcome),
             changes: listed
                 .map(|(field, it)| [field.clone(), side(&it["from"]), side(&it["to"])])
                 .collect(),

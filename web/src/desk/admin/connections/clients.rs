@@ -5,9 +5,8 @@ use askama::Template;
 use chrono::DateTime;
 use synapse_core::Tx;
 
-use super::super::refusal;
 use super::{CLIENTS, day};
-use crate::desk::{DeskResult, Flash, Frame, Posted, Visit};
+use crate::desk::{DeskResult, Flash, Frame, Posted, Visit, refusal};
 use crate::oauth::manage;
 use crate::tables::client;
 

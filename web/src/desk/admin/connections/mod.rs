@@ -12,8 +12,8 @@ use synapse_core::{Error, Result};
 use synapse_mcp::{Agents, ApiToken, TokenRequest};
 
 use super::client_setup::ClientSetup;
-use super::{access, local, names, refusal};
-use crate::desk::{DeskResult, Flash, Frame, Posted, Visit};
+use super::{access, names};
+use crate::desk::{DeskResult, Flash, Frame, Posted, Visit, refusal, time};
 use crate::oauth::Scope;
 use crate::oauth::manage::{self, LiveGrant};
 
@@ -186,11 +186,11 @@ impl TokenForm {
 }
 
 fn day(visit: &Visit, moment: Option<DateTime<Utc>>) -> String {
-    moment.map_or("Never".into(), |at| local(visit, at).format("%-d %b %Y").to_string())
+    moment.map_or("Never".into(), |at| time::day(visit, at))
 }
 
 fn minute(visit: &Visit, moment: Option<DateTime<Utc>>) -> String {
-    moment.map_or("Never".into(), |at| local(visit, at).format("%-d %b %Y, %H:%M").to_string())
+    moment.map_or("Never".into(), |at| time::minute(visit, at))
 }
 
 fn scope(is_read_only: bool) -> String {

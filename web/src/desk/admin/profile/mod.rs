@@ -15,8 +15,9 @@ use synapse_mcp::{Agents, MissingGrant};
 
 use self::preview::Preview;
 use self::ticks::{ENABLED, FULL_ACCESS, Ticks};
-use super::{access, capitalised, names, parameter, refusal};
-use crate::desk::{DeskResult, Flash, Frame, Posted, Visit, urls};
+use super::{access, names};
+use crate::desk::display::capitalised;
+use crate::desk::{DeskResult, Flash, Frame, Posted, Visit, refusal, urls};
 
 const PROFILE: &str = "Synapse Profile";
 
@@ -66,8 +67,8 @@ pub(super) async fn show(visit: Visit, agents: Data<Agents>) -> DeskResult {
     let mut editor = Editor {
         is_new: visit.name().is_empty(),
         base: Ticks::from_iter([ENABLED]),
-        wanted: parameter(&visit, "tick"),
-        user: parameter(&visit, "user").unwrap_or_default(),
+        wanted: visit.parameter("tick"),
+        user: visit.parameter("user").unwrap_or_default(),
         ..Editor::default()
     };
     if !editor.is_new {
