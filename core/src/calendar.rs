@@ -27,8 +27,9 @@ pub(crate) fn today(zone: Tz) -> NaiveDate {
 /// `03/02/2030` is not read: it means February to some and March to others.
 pub(crate) fn parse_date(text: &str) -> Option<NaiveDate> {
     let separator = text.chars().find(|c| matches!(c, '-' | '/' | '.'))?;
-    let parts: Vec<_> = text.splitn(4, separator).collect();
-    let (year, month, day) = match parts[..] {
+    let (first, rest) = text.split_once(separator)?;
+    let (second, third) = rest.split_once(separator)?;
+    let (year, month, day) = match [first, second, third] {
         [year, month, day] if year.len() == 4 => (year, month, day),
         [day, month, year] if year.len() == 4 && separator != '/' => (year, month, day),
         _ => return None,

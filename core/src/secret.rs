@@ -7,6 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use chacha20poly1305::XChaCha20Poly1305;
 use chacha20poly1305::aead::{Aead, KeyInit};
+use rand::RngExt;
 use sha2::{Digest, Sha256};
 
 use crate::{Error, Result, Signer};
@@ -23,7 +24,8 @@ pub fn digest(secret: &(impl AsRef<[u8]> + ?Sized)) -> String {
 
 /// Random lower-case letters and digits.
 pub fn random_name(length: usize) -> String {
-    (0..length).filter_map(|_| char::from_digit(rand::random_range(0..36), 36)).collect()
+    let mut random = rand::rng();
+    (0..length).filter_map(|_| char::from_digit(random.random_range(0..36), 36)).collect()
 }
 
 /// Like a [`random_name`] of 10 characters, and as unlikely to be in use, but each sorts shortly after

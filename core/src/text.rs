@@ -1,5 +1,7 @@
 //! Comparing, quoting and suggesting names.
 
+use std::borrow::Cow;
+
 /// The form in which text is compared when case is ignored.
 ///
 /// Each character maps to exactly one, whatever its neighbours, as in the databases' own `LOWER`.
@@ -8,6 +10,12 @@ pub fn fold(text: &str) -> String {
         return text.to_ascii_lowercase();
     }
     text.chars().map(|c| c.to_lowercase().next().unwrap_or(c)).collect()
+}
+
+/// [`fold`], without a copy of text that is folded already.
+pub(crate) fn folded(text: &str) -> Cow<'_, str> {
+    let is_folded = text.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+    if is_folded { text.into() } else { fold(text).into() }
 }
 
 /// A sentence that offers the `valid` names nearest to `wrong`, with a space in front of it.

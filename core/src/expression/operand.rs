@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use rust_decimal::Decimal;
 
 use super::Language::{self, JavaScript, Python};
-use crate::value::parse_decimal;
+use crate::value::decimal_from_text;
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Operand {
@@ -44,7 +44,7 @@ impl Language {
             (_, Operand::Bool(flag)) => Some(u8::from(*flag).into()),
             (JavaScript, Operand::Null) => Some(Decimal::ZERO),
             (JavaScript, Operand::Text(text)) if text.trim().is_empty() => Some(Decimal::ZERO),
-            (JavaScript, Operand::Text(text)) => parse_decimal(&text.as_str().into()),
+            (JavaScript, Operand::Text(text)) => decimal_from_text(text),
             _ => None,
         }
     }

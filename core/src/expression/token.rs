@@ -3,7 +3,7 @@
 use rust_decimal::Decimal;
 
 use crate::text::quote;
-use crate::value::parse_decimal;
+use crate::value::decimal_from_text;
 
 /// Each comes before those that it starts with.
 const SYMBOLS: [&str; 26] = [
@@ -69,7 +69,7 @@ fn take_while(text: &str, belongs: impl Fn(char) -> bool) -> (&str, &str) {
 
 fn number(source: &str) -> Result<(Token<'_>, &str), String> {
     let (digits, after) = take_while(source, |c| c == '.' || is_word_character(c));
-    let number = parse_decimal(&digits.replace('_', "").into());
+    let number = decimal_from_text(&digits.replace('_', ""));
     Ok((Token::Number(number.ok_or_else(|| format!("{} is not a number", quote(digits)))?), after))
 }
 

@@ -1,6 +1,6 @@
 //! One document in Frappe's fixture format.
 
-use crate::meta::{Naming, slot};
+use crate::meta::slot;
 use crate::text::quote;
 use crate::{Error, Json, Meta, Object, Result};
 
@@ -67,21 +67,6 @@ impl Fixture {
         }
     }
 
-    pub(super) fn docstatus(&self, meta: &Meta) -> Result<Option<i64>> {
-        match self.values.get("docstatus").filter(|json| !json.is_null()) {
-            None => Ok(None),
-            Some(json) => {
-                match meta.fields[slot::DOCSTATUS].parse(json, chrono_tz::UTC)?.as_int() {
-                    Some(docstatus @ (1 | 2)) if meta.is_submittable => Ok(Some(docstatus)),
-                    Some(0) => Ok(Some(0)),
-                    _ => Err(Error::invalid(
-                        "docstatus: it is 0 or, for a submittable DocType, 1 or 2.",
-                    )),
-                }
-            }
-        }
-    }
-
     /// The name that the fixture gives, if it does.
     pub(super) fn name(&self, meta: &Meta) -> Result<Option<String>> {
         match self.values.get("name") {
@@ -96,14 +81,14 @@ impl Fixture {
     }
 
     /// The names that it gives to rows, each with the row's DocType.
-    pub(super) fn row_names<'a>(&self, meta: &'a Meta) -> Vec<(&'a Meta, String)> {
-        let mut names = Vec::new();
-        for (table, child) in meta.children() {
+    pub(super) fn row_names<'a>(
+        &'a self,
+        meta: &'a Meta,
+    ) -> impl Iterator<Item = (&'a Meta, &'a str)> {
+        meta.children().flat_map(|(table, child)| {
             let rows = self.values.get(&table.name).and_then(Json::as_array).into_iter().flatten();
-            let given = rows.filter_map(|row| row.get("name")?.as_str());
-            names.extend(given.map(|name| (child.as_ref(), name.to_owned())));
-        }
-        names
+            rows.filter_map(|row| Some((child.as_ref(), row.get("name")?.as_str()?)))
+        })
     }
 
     /// The name that its own values would give it.
@@ -112,11 +97,32 @@ impl Fixture {
             Json::Number(number) => Some(number.to_string()),
             json => json.as_str().map(str::to_owned),
         };
-        match (&meta.naming, meta.name.as_str()) {
-            (Naming::Field(field), _) => text(field),
-            (_, "User") => text("email"),
-            (_, "Custom Field") => Some(format!("{}-{}", text("dt")?, text("fieldname")?)),
-            _ => None,
+        match meta.naming_field() {
+            Some(field) => text(field),
+            None if meta.name == "Custom Field" => {
+                Some(format!("{}-{}", text("dt")?, text("fieldname")?))
+            }
+            None => None,
         }
     }
+}
+
+/// The docstatus that the values of an imported document ask for.
+pub(crate) fn wanted_docstatus(meta: &Meta, values: &Object) -> Result<Option<i64>> {
+    let Some(json) = values.get("docstatus").filter(|json| !json.is_null()) else {
+        return Ok(None);
+    };
+    match meta.fields[slot::DOCSTATUS].parse(json, chrono_tz::UTC)?.as_int() {
+        Some(docstatus @ 0..=2) if docstatus == 0 || meta.is_submittable => Ok(Some(docstatus)),
+        _ => Err(Error::invalid("it is 0 or, for a submittable DocType, 1 or 2.").on("docstatus")),
+    }
+}
+
+/// Fails if an import would lower a docstatus.
+pub(crate) fn check_forward(present: i64, wanted: i64) -> Result<()> {
+    if wanted < present {
+        let problem = format!("it is {present} on the site, and cannot go back to {wanted}.");
+        return Err(Error::invalid(problem).on("docstatus"));
+    }
+    Ok(())
 }

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use self::files::FixtureFile;
 use self::fixture::DEFINING;
 pub use self::fixture::Fixture;
-pub(crate) use self::fixture::defining_rank;
+pub(crate) use self::fixture::{check_forward, defining_rank, wanted_docstatus};
 use crate::error::Faults;
 use crate::meta::slot;
 use crate::{Action, Actor, Edit, Error, ErrorKind, Meta, Object, Query, Result, Tx, store};
@@ -107,9 +107,11 @@ impl Tx {
             let meta = self.schema().stored(&fixture.doctype).filter(|meta| !meta.is_single);
             let Some(meta) = meta else { continue };
             let name = fixture.name(meta).ok().flatten().or_else(|| fixture.implied_name(meta));
-            let own = name.map(|name| (meta.as_ref(), name));
-            for (meta, name) in own.into_iter().chain(fixture.row_names(meta)) {
+            if let Some(name) = name {
                 wanted.entry(&meta.name).or_default().push(name);
+            }
+            for (child, name) in fixture.row_names(meta) {
+                wanted.entry(&child.name).or_default().push(name.to_owned());
             }
         }
         for (doctype, names) in wanted {
@@ -125,7 +127,7 @@ impl Tx {
         imported: &mut Imported,
     ) -> Result<()> {
         let meta = self.schema().get(&fixture.doctype)?.clone();
-        let (name, wanted) = (fixture.name(&meta)?, fixture.docstatus(&meta)?);
+        let (name, wanted) = (fixture.name(&meta)?, wanted_docstatus(&meta, &fixture.values)?);
         let existing = match name.clone().or_else(|| fixture.implied_name(&meta)) {
             Some(name) if store::is_known_free(&self.conn, &meta, &name) => None,
             Some(name) => self.find(system, &meta.name, &name).await?,
@@ -148,19 +150,15 @@ impl Tx {
         imported.warnings.extend(edit.input.skipped.drain(..));
 
         let (present, wanted) = (edit.docstatus(), wanted.unwrap_or(edit.docstatus()));
-        if wanted < present {
-            return Err(Error::invalid(format!(
-                "docstatus: it is {present} on the site, and cannot go back to {wanted}."
-            )));
-        }
+        check_forward(present, wanted)?;
         edit.final_docstatus = Some(wanted);
         if present == 0 && wanted > 0 {
             edit.action = Action::Submit;
         }
-        let is_settled = present > 0
-            && edit.stored.as_ref().is_some_and(|stored| stored.has_same_content(&edit.doc));
-        let may_clash = (fixture.row_names(&meta).into_iter())
-            .any(|(child, name)| !store::is_known_free(&self.conn, child, &name));
+        let is_settled = present > 0 && edit.is_unchanged();
+        let may_clash = fixture
+            .row_names(&meta)
+            .any(|(child, name)| !store::is_known_free(&self.conn, child, name));
         let name = match existing.filter(|_| is_settled) {
             Some(name) => name,
             None => self.finish(edit).await?.name().to_owned(),

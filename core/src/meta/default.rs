@@ -27,9 +27,10 @@ impl Field {
         zone: Tz,
         today: NaiveDate,
     ) -> Result<Value> {
-        let default = self.default.as_deref().unwrap_or_default();
-        if default == "__user" {
-            return self.accept(user.into());
+        match self.default.as_deref() {
+            None if self.kind != FieldType::Select => return Ok(self.kind.empty()),
+            Some("__user") => return self.accept(user.into()),
+            _ => {}
         }
         if !self.defaults_to_the_present() {
             return self.written_default(zone);

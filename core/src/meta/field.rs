@@ -193,14 +193,17 @@ impl Field {
 
     /// The stored spelling of a Select's choice.
     pub(crate) fn choice(&self, text: &str) -> Option<&str> {
+        if self.kind != FieldType::Select {
+            return None;
+        }
         (self.choices().find(|choice| *choice == text))
             .or_else(|| self.choices().find(|choice| fold(choice) == fold(text)))
     }
 
     /// Fails, naming the choices, if the field is limited to some and `text` is not among them.
     pub(crate) fn check_choice(&self, text: &str) -> Result<(), String> {
-        let is_open = self.name == "naming_series" || self.choices().next().is_none();
-        if is_open || self.choice(text).is_some() {
+        let is_open = || self.name == "naming_series" || self.choices().next().is_none();
+        if self.kind != FieldType::Select || self.choice(text).is_some() || is_open() {
             return Ok(());
         }
         Err(format!("is not one of its options.{}", suggest(text, self.choices())))

@@ -25,6 +25,23 @@ pub(crate) use self::schema::Schema;
 use crate::app::{Controller, Nature};
 use crate::{Error, Operation, Result};
 
+/// The DocTypes that definitions and scripts are stored in. They are needed to read any
+/// customisation, so they can have none.
+pub(crate) const FOUNDATION: [&str; 9] = [
+    "DocType",
+    "DocField",
+    "DocPerm",
+    "Custom Field",
+    "Property Setter",
+    "Custom DocPerm",
+    "Server Script",
+    "Server Script Argument",
+    "Server Script Column",
+];
+
+/// Definitions alone put keys in it, so it can do with a hash that is quick.
+type ByName<T> = HashMap<String, T, foldhash::fast::RandomState>;
+
 /// The slots of the standard fields, which come first in every DocType.
 pub(crate) mod slot {
     pub(crate) const NAME: usize = 0;
@@ -70,7 +87,7 @@ pub struct Meta {
     pub(crate) controller: Controller,
     /// What the definition asks for but the engine does not enforce.
     pub(crate) warnings: Vec<String>,
-    slots: HashMap<String, usize>,
+    slots: ByName<usize>,
     layout: Vec<layout::Entry>,
 }
 
@@ -139,8 +156,21 @@ impl Meta {
         self.controller.app.is_some()
     }
 
+    /// Whether Custom Fields, Property Setters and Custom DocPerms may change it.
+    pub fn is_customisable(&self) -> bool {
+        !FOUNDATION.contains(&self.name.as_str())
+    }
+
     pub fn operations(&self) -> impl Iterator<Item = &Operation> {
         self.controller.operations.iter().map(Arc::as_ref)
+    }
+
+    /// The field whose value is the name of a new document.
+    pub(crate) fn naming_field(&self) -> Option<&str> {
+        match &self.naming {
+            Naming::Field(field) => Some(field),
+            _ => (self.name == "User").then_some("email"),
+        }
     }
 
     /// The fields that have a column.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::Meta;
+use super::{ByName, Meta};
 use crate::script::Scripts;
 use crate::text::{fold, quote, suggest};
 use crate::{Error, Result};
@@ -12,13 +12,15 @@ use crate::{Error, Result};
 pub(crate) struct Schema {
     /// By folded name.
     doctypes: BTreeMap<String, Arc<Meta>>,
+    /// The same by their own spelling, in which nearly all are asked for.
+    spelled: ByName<Arc<Meta>>,
     pub installed_apps: BTreeSet<String>,
     pub scripts: Arc<Scripts>,
 }
 
 impl Schema {
     pub(crate) fn find(&self, name: &str) -> Option<&Arc<Meta>> {
-        self.doctypes.get(&fold(name.trim()))
+        self.spelled.get(name).or_else(|| self.doctypes.get(&fold(name.trim())))
     }
 
     pub(crate) fn get(&self, name: &str) -> Result<&Arc<Meta>> {
@@ -64,5 +66,6 @@ impl Schema {
                 }
             }
         }
+        self.spelled = self.all().map(|meta| (meta.name.clone(), meta.clone())).collect();
     }
 }

@@ -22,8 +22,8 @@ impl Visible {
 
     /// Every readable field, with the rows of each table.
     pub fn show(&self, format: Format) -> Object {
-        let mut object =
-            Object::from_iter([("doctype".to_owned(), self.meta.name.as_str().into())]);
+        let mut object = Object::with_capacity(1 + self.values.len() + self.tables.len());
+        object.insert("doctype".to_owned(), self.meta.name.as_str().into());
         object.extend(self.show_values(&self.doc, format));
         for table in self.meta.tables.iter().filter(|table| self.access.can_read_rows(table)) {
             object.insert(table.field.name.clone(), self.show_rows(table.field.slot, format));
@@ -50,10 +50,12 @@ impl Visible {
     }
 
     fn show_rows(&self, table: usize, format: Format) -> Json {
-        self.tables[table]
-            .iter()
-            .map(|row| Object::from_iter(self.show_values(row, format)))
-            .collect()
+        let show = |row: &Document| {
+            let mut object = Object::with_capacity(2 + row.values[slot::PARENTFIELD + 1..].len());
+            object.extend(self.show_values(row, format));
+            object
+        };
+        self.tables[table].iter().map(show).collect()
     }
 
     /// Of its standard fields a row shows only those that say something its parent does not.

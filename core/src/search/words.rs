@@ -37,7 +37,10 @@ pub(super) fn words(text: &str) -> Vec<String> {
 pub(crate) fn tokens(value: &str) -> BTreeSet<String> {
     let spelled = plain(value);
     // `O'Brien` is also typed without its apostrophe.
-    let joined: Vec<_> = spelled.iter().copied().filter(|c| !matches!(c, '\'' | '’')).collect();
+    let mut joined: Vec<_> = spelled.iter().copied().filter(|c| !matches!(c, '\'' | '’')).collect();
+    if joined.len() == spelled.len() {
+        joined.clear();
+    }
     let mut tokens = BTreeSet::new();
     let mut add = |word: &[char]| tokens.insert(word.iter().take(LONGEST_WORD).collect());
     for run in runs(&spelled).chain(runs(&joined)) {
@@ -88,6 +91,9 @@ fn is_unspaced(c: char) -> bool {
 
 /// Lower case, in the common form of each character, and without accents.
 fn plain(text: &str) -> Vec<char> {
+    if text.is_ascii() {
+        return text.bytes().take(LONGEST_VALUE).map(|it| it.to_ascii_lowercase().into()).collect();
+    }
     let mut letters = String::new();
     for c in text.chars().take(LONGEST_VALUE).nfkd().flat_map(char::to_lowercase) {
         match c {

@@ -6,7 +6,7 @@ use super::header::{Names, Target};
 use super::import::Job;
 use super::report::{Problem, Warnings};
 use super::source::{Row, letter};
-use crate::meta::{Naming, slot};
+use crate::meta::slot;
 use crate::text::{fold, quote};
 use crate::{Error, Meta, Result};
 
@@ -86,8 +86,11 @@ impl Columns {
             ));
         }
         columns.find_identity(names, job, problems.is_empty())?;
-        let unwritten =
-            columns.iter().filter(|(at, it)| !it.is_written && !columns.keys.contains(at));
+        // Every export has these two, and nobody expects an import to keep them.
+        let is_stamp =
+            |it: &Column| matches!(it.target.field.slot, slot::MODIFIED | slot::MODIFIED_BY);
+        let unwritten = (columns.iter())
+            .filter(|(at, it)| !it.is_written && !is_stamp(it) && !columns.keys.contains(at));
         let unwritten: Vec<_> = unwritten.map(|(_, column)| column.target.path.as_str()).collect();
         if !unwritten.is_empty() {
             warnings.add(format!(
@@ -100,7 +103,7 @@ impl Columns {
 
     fn find_identity(&mut self, names: &Names, job: &Job, is_header_sound: bool) -> Result<()> {
         self.name = self.position(None, "name");
-        self.naming = naming_field(&self.meta).and_then(|field| self.position(None, field));
+        self.naming = self.meta.naming_field().and_then(|field| self.position(None, field));
         for key in job.options.key_fields.iter().filter(|_| is_header_sound) {
             let field = match names.matching(key.trim())[..] {
                 [Target { table: None, field, .. }] => &field.name,
@@ -151,15 +154,6 @@ impl Columns {
             Some(at) => problem.at(at, self.header(at)),
             None => problem,
         }
-    }
-}
-
-/// The field whose value is the name of a new document.
-pub(super) fn naming_field(meta: &Meta) -> Option<&str> {
-    match (&meta.naming, meta.name.as_str()) {
-        (Naming::Field(field), _) => Some(field),
-        (_, "User") => Some("email"),
-        _ => None,
     }
 }
 

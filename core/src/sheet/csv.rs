@@ -94,14 +94,14 @@ impl Grid for Csv {
             if record.len() == 1 && record[0].starts_with("```") {
                 continue;
             }
-            let mut row = Row::new(number);
+            let mut row = Row::new(number, record.len());
             let starts_file = record.get(0) == Some(BYTE_ORDER_MARK);
             row.starts_file = starts_file;
             let texts = || record.iter().skip(usize::from(starts_file));
             if self.declared.is_some() && texts().eq(["sep=", ""]) {
                 continue;
             }
-            for (column, text) in texts().enumerate() {
+            for (column, text) in texts().enumerate().filter(|(_, text)| !text.is_empty()) {
                 row.put(column, Cell::of_text(text))?;
             }
             if row.offer(visit)?.is_break() {
@@ -138,6 +138,20 @@ enum State {
     Mark(usize),
 }
 
+impl State {
+    /// How many bytes at the start of `input` only go on with the text of a cell.
+    fn run(self, input: &[u8], separator: u8) -> usize {
+        let end = match self {
+            Self::Quoted => input.iter().position(|byte| *byte == b'"'),
+            Self::Bare => {
+                input.iter().position(|&it| it == separator || it == b'\r' || it == b'\n')
+            }
+            _ => return 0,
+        };
+        end.unwrap_or(input.len())
+    }
+}
+
 impl<R: BufRead> Lines<R> {
     fn new(text: R, separator: u8) -> Self {
         Self { text, separator, state: State::RowStart, row_size: 0, is_after_return: false }
@@ -171,6 +185,13 @@ impl<R: BufRead> Read for Lines<R> {
             }
             let mut taken = 0;
             while taken < input.len() && written < out.len() && self.state != Stray {
+                let run = self.state.run(&input[taken..], self.separator).min(out.len() - written);
+                if run > 0 {
+                    out[written..][..run].copy_from_slice(&input[taken..][..run]);
+                    (taken, written, self.row_size) =
+                        (taken + run, written + run, self.row_size + run);
+                    continue;
+                }
                 let byte = input[taken];
                 let is_line_end = matches!(byte, b'\r' | b'\n');
                 let is_empty_line = self.state == RowStart

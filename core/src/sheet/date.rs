@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use chrono::{Datelike, NaiveDate, NaiveTime, Timelike};
 
+use super::guard::is_digits;
 use crate::text::quote;
 use crate::{Error, Result, calendar};
 
@@ -69,6 +70,10 @@ impl<'t> Date<'t> {
             }
             None => (text, None),
         };
+        if let Some(parts) = iso_parts(date) {
+            let order = Some(DateOrder::YearFirst);
+            return Some(Self { parts, order, has_short_year: false, separator: Some('-'), time });
+        }
         let date = date.to_lowercase();
         let mut words = words(&date);
         if let [digits] = words[..]
@@ -190,6 +195,13 @@ pub(super) fn time(text: &str) -> Option<NaiveTime> {
         calendar::parse_time(clock).or_else(|| calendar::parse_time(&format!("{clock}:00")))?;
     let afternoon = if text.ends_with("pm") { 12 } else { 0 };
     time.with_hour(time.hour() % 12 + afternoon).filter(|_| (1..=12).contains(&time.hour()))
+}
+
+/// A short cut for `2030-01-31`, which is what programs write.
+fn iso_parts(text: &str) -> Option<[u32; 3]> {
+    let [_, _, _, _, b'-', _, _, b'-', _, _] = text.as_bytes() else { return None };
+    let number = |digits: &str| digits.parse().ok().filter(|_| is_digits(digits));
+    Some([number(&text[..4])?, number(&text[5..7])?, number(&text[8..])?])
 }
 
 /// The runs of digits and of letters that say something about the date.

@@ -2,7 +2,6 @@
 
 use super::columns::Columns;
 use super::report::Problem;
-use crate::meta::slot;
 use crate::text::fold;
 use crate::{Error, Fault, Json, Object, Value};
 
@@ -84,17 +83,4 @@ fn with_field(fault: Fault, columns: &Columns) -> Fault {
 /// Equal for values that the database takes for equal.
 pub(super) fn identity<'v>(values: impl IntoIterator<Item = &'v Value>) -> String {
     values.into_iter().map(|value| fold(&value.to_text())).collect::<Vec<_>>().join("\0")
-}
-
-/// The docstatus that the values ask for.
-pub(super) fn docstatus(columns: &Columns, values: &Object) -> crate::Result<Option<i64>> {
-    let Some(json) = values.get("docstatus").filter(|json| !json.is_null()) else {
-        return Ok(None);
-    };
-    match columns.meta.fields[slot::DOCSTATUS].parse(json, chrono_tz::UTC)?.as_int() {
-        Some(docstatus @ 0..=2) if docstatus == 0 || columns.meta.is_submittable => {
-            Ok(Some(docstatus))
-        }
-        _ => Err(Error::invalid("it is 0 or, for a submittable DocType, 1 or 2.").on("docstatus")),
-    }
 }

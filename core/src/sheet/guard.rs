@@ -52,13 +52,14 @@ pub(super) fn is_error(text: &str) -> bool {
             && word.chars().all(|c| c.is_uppercase() || "/0¡¿_.".contains(c))
     };
     word.is_some_and(is_word)
-        || NOT_AVAILABLE.contains(&text)
+        || (text.starts_with('#') && NOT_AVAILABLE.contains(&text))
         || text.strip_prefix("Err:5").is_some_and(|code| code.len() == 2 && is_digits(code))
 }
 
 /// `4.00638E+12`, which is all that Excel saves of a long code that it took for a number.
 pub(super) fn is_scientific(text: &str) -> bool {
-    text.split_once("E+").is_some_and(|(number, exponent)| {
+    let parts = text.split_once('+').and_then(|(it, rest)| Some((it.strip_suffix('E')?, rest)));
+    parts.is_some_and(|(number, exponent)| {
         let (whole, decimals) = number.split_once(['.', ',']).unwrap_or((number, "0"));
         whole.len() == 1
             && exponent.len() > 1
@@ -66,7 +67,7 @@ pub(super) fn is_scientific(text: &str) -> bool {
     })
 }
 
-fn is_digits(text: &str) -> bool {
+pub(super) fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 

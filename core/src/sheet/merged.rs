@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::fmt;
 
-use super::cell::Cell;
 use super::source::{Row, letter};
 
 /// Rows count from 1 and columns from 0, and both ends belong to it.
@@ -30,7 +29,7 @@ impl Merged {
 
     /// The columns in which a row only seems to have a value. Rows must come in order.
     pub(super) fn gaps(&mut self, row: &Row) -> Vec<(usize, Range)> {
-        let is_filled = |at: usize| row.cells.get(at).is_some_and(|cell| *cell != Cell::Empty);
+        let is_filled = |at: usize| row.cells.get(at).is_some_and(|cell| !cell.is_empty());
         while let Some(range) = self.ahead.pop_if(|range| range.top <= row.number) {
             if range.top == row.number && is_filled(range.left) {
                 let columns = self.latest.iter_mut().take(range.right.saturating_add(1));

@@ -4,8 +4,9 @@ use std::str::FromStr;
 
 use rust_decimal::Decimal;
 
+use super::guard::is_digits;
 use crate::text::quote;
-use crate::value::parse_decimal;
+use crate::value::{decimal_from_text, short_decimal};
 use crate::{Error, Result};
 
 const CURRENCY_SIGNS: &str = "$€£¥￥₹₩₽₺₴₦₱₫₪฿円元";
@@ -41,6 +42,21 @@ pub(super) struct Number {
 
 impl Number {
     pub(super) fn read(text: &str) -> Option<Self> {
+        Self::read_bare(text).or_else(|| Self::read_any(text))
+    }
+
+    /// A short cut for what programs write: digits, with a point that cannot be grouping them.
+    fn read_bare(text: &str) -> Option<Self> {
+        let (whole, decimals) = text.split_once('.').unzip();
+        let is_bare = text.len() < 20
+            && is_digits(whole.unwrap_or(text))
+            && decimals.is_none_or(|decimals| decimals.len() != 3 && is_digits(decimals));
+        let number = is_bare.then(|| Decimal::from_str_exact(text).ok())??;
+        let with_comma = decimals.is_none().then_some(number);
+        Some(Self { with_point: Some(number), with_comma, unit: String::new() })
+    }
+
+    fn read_any(text: &str) -> Option<Self> {
         let text: String = text.chars().map(plain).collect();
         let start = text.find(|c: char| c.is_ascii_digit())?;
         let end = text.rfind(|c: char| c.is_ascii_digit())? + 1;
@@ -89,7 +105,7 @@ pub(super) fn of_float(float: f64) -> Option<Decimal> {
     if float.abs() < 1e-12 {
         return Some(Decimal::ZERO);
     }
-    parse_decimal(&format!("{float:.14e}").into()).map(|number| number.normalize())
+    short_decimal(float).or_else(|| Some(decimal_from_text(&format!("{float:.14e}"))?.normalize()))
 }
 
 /// Drops the digits that a computed value has beyond those that a field can hold.
@@ -156,10 +172,10 @@ fn with_mark(text: &str, mark: char) -> Option<Decimal> {
         }
         _ => true,
     };
-    let is_digits =
+    let has_only_digits =
         groups.iter().chain([&decimals]).all(|it| it.bytes().all(|b| b.is_ascii_digit()));
-    if !is_grouped_well || !is_digits {
+    if !is_grouped_well || !has_only_digits {
         return None;
     }
-    parse_decimal(&format!("0{}.{decimals}{exponent}", groups.concat()).into())
+    decimal_from_text(&format!("0{}.{decimals}{exponent}", groups.concat()))
 }

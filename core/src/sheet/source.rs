@@ -95,12 +95,13 @@ impl Sheet {
 }
 
 impl Row {
-    pub(super) fn new(number: u64) -> Self {
-        Self { number, ..Self::default() }
+    /// `width` is how many cells to make room for.
+    pub(super) fn new(number: u64, width: usize) -> Self {
+        Self { number, cells: Vec::with_capacity(width.min(MOST_COLUMNS)), ..Self::default() }
     }
 
     pub(super) fn put(&mut self, column: usize, cell: Cell) -> Result<()> {
-        if cell == Cell::Empty {
+        if cell.is_empty() {
             return Ok(());
         }
         self.size += cell.size();
@@ -114,7 +115,7 @@ impl Row {
             format!("a row may hold at most {} MiB", LARGEST_ROW / MIB)
         } else {
             if self.cells.len() <= column {
-                self.cells.resize(column + 1, Cell::Empty);
+                self.cells.resize_with(column + 1, || Cell::Empty);
             }
             self.cells[column] = cell;
             return Ok(());
@@ -124,7 +125,7 @@ impl Row {
 
     /// The cells that are not empty, with their columns.
     pub(super) fn filled(&self) -> impl Iterator<Item = (usize, &Cell)> {
-        self.cells.iter().enumerate().filter(|(_, cell)| **cell != Cell::Empty)
+        self.cells.iter().enumerate().filter(|(_, cell)| !cell.is_empty())
     }
 
     /// Hands the row on, unless it is empty.

@@ -2,8 +2,6 @@
 
 use std::ops::ControlFlow;
 
-use rust_decimal::prelude::ToPrimitive;
-
 use super::cell::{Cell, Settled, Spelling};
 use super::columns::Columns;
 use super::date::{Date, DateOrder, YearFirstSigns};
@@ -12,7 +10,8 @@ use super::import::Job;
 use super::number::{DecimalMark, Number};
 use super::source::{Grid, Row, View, too_large};
 use crate::meta::{Storage, slot};
-use crate::text::fold;
+use crate::text::folded;
+use crate::value::to_float;
 use crate::{FieldType, Result};
 
 const TOTALS: [&str; 17] = [
@@ -149,7 +148,7 @@ fn amounts(cell: &Cell) -> Option<([f64; 2], Option<DecimalMark>)> {
     }
     let number = Number::read(cell.text()?)?;
     let (point, comma) = (number.with_point, number.with_comma);
-    Some(([point.or(comma)?.to_f64()?, comma.or(point)?.to_f64()?], number.evidence()))
+    Some(([point.or(comma)?, comma.or(point)?].map(to_float), number.evidence()))
 }
 
 fn with<T: Copy + PartialEq>(so_far: Settled<T>, evidence: Option<T>) -> Settled<T> {
@@ -177,7 +176,7 @@ fn settle<T>(option: Option<T>, column: Settled<T>, file: Settled<T>) -> Settled
 }
 
 pub(super) fn is_total(text: &str) -> bool {
-    text.len() < 20 && TOTALS.contains(&fold(text.trim_end_matches(':')).as_str())
+    text.len() < 20 && TOTALS.contains(&folded(text.trim_end_matches(':')).as_ref())
 }
 
 fn is_labelled(row: &Row, columns: &Columns) -> bool {

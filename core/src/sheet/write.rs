@@ -1,7 +1,7 @@
 //! Writing documents as the system or as a user.
 
-use super::columns::{Columns, naming_field};
-use super::draft;
+use super::columns::Columns;
+use crate::import::{check_forward, wanted_docstatus};
 use crate::text::{fold, quote};
 use crate::{Action, Actor, Error, Fixture, Imported, Json, Meta, Object, Result, Tx};
 
@@ -32,7 +32,7 @@ async fn as_user(
     mut values: Object,
 ) -> Result<bool> {
     let meta = &columns.meta;
-    let wanted = draft::docstatus(columns, &values)?;
+    let wanted = wanted_docstatus(meta, &values)?;
     values.shift_remove("docstatus");
     let given = values.shift_remove("name");
     let given = given.as_ref().and_then(Json::as_str);
@@ -47,15 +47,9 @@ async fn as_user(
         Some(name) => {
             let mut edit = tx.edit(actor, &meta.name, name, Action::Write).await?;
             let present = edit.docstatus();
-            if let Some(wanted) = wanted.filter(|wanted| *wanted < present) {
-                let problem =
-                    format!("it is {present} on the site, and cannot go back to {wanted}.");
-                return Err(Error::invalid(problem).on("docstatus"));
-            }
+            check_forward(present, wanted.unwrap_or(present))?;
             edit.set(&values)?;
-            let is_unchanged = !edit.input.access.is_blind
-                && edit.stored.as_ref().is_some_and(|stored| stored.has_same_content(&edit.doc));
-            if !is_unchanged {
+            if edit.input.access.is_blind || !edit.is_unchanged() {
                 tx.finish(edit).await?;
             }
             (name.clone(), present)
@@ -75,7 +69,7 @@ async fn as_user(
 }
 
 fn implied_name<'v>(meta: &Meta, values: &'v Object) -> Option<&'v str> {
-    values.get(naming_field(meta)?)?.as_str()
+    values.get(meta.naming_field()?)?.as_str()
 }
 
 /// A user names a document only where its DocType lets them, and never names a row.
@@ -85,7 +79,7 @@ fn for_new_document(meta: &Meta, name: Option<&str>, mut values: Object) -> Resu
         row.shift_remove("name");
     }
     let Some(name) = name else { return Ok(values) };
-    let field = if meta.is_named_by_caller() { Some("name") } else { naming_field(meta) };
+    let field = if meta.is_named_by_caller() { Some("name") } else { meta.naming_field() };
     let named = field.map(|field| &*values.entry(field).or_insert_with(|| name.into()));
     if named.and_then(Json::as_str).is_some_and(|named| fold(named) == fold(name)) {
         return Ok(values);

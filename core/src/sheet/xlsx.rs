@@ -1,31 +1,23 @@
 //! The rows of a workbook, streamed.
 
 use std::collections::HashSet;
-use std::fmt::Display;
-use std::io::{BufReader, Read};
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Style, Xlsx};
-use quick_xml::events::Event;
-use zip::ZipArchive;
 
 use super::cell::Cell;
 use super::format::Shown;
 use super::merged::Range;
-use super::source::{Bytes, Grid, LARGEST_ROW, MIB, Row, Sheet, View, Visit, too_large};
+use super::source::{Bytes, Grid, Row, Sheet, View, Visit};
+use super::xlsx_limits::{LARGEST_CONTENT, damaged, inspect, unpacks_too_far};
 use crate::{Error, Result};
 
-/// Of all parts unpacked, and also of the text of all cells, which may share it.
-const LARGEST_CONTENT: usize = 1024 * MIB;
-/// Of each part that is held in memory whole.
-const LARGEST_HELD: usize = 64 * MIB;
-/// Worksheets pack about twenty times.
-const MOST_PACKING: u64 = 200;
 const MOST_UNCOMPUTED: usize = 1_000_000;
-const MOST_MERGED: usize = 1_000_000;
 
 pub(super) struct Workbook {
     xlsx: Xlsx<Box<dyn Bytes>>,
     worksheets: Vec<Worksheet>,
+    /// Merged cells are listed at a worksheet's end, so asking for them takes a whole pass.
+    has_merged: bool,
 }
 
 struct Worksheet {
@@ -38,7 +30,7 @@ struct Worksheet {
 
 impl Workbook {
     pub(super) fn open(sheet: &Sheet) -> Result<Self> {
-        check_sizes(sheet)?;
+        let has_merged = inspect(sheet)?;
         let xlsx = Xlsx::new(sheet.bytes()?).map_err(damaged)?;
         let worksheets = (xlsx.sheets_metadata().iter())
             .filter(|sheet| sheet.typ == SheetType::WorkSheet)
@@ -47,7 +39,7 @@ impl Workbook {
                 is_visible: sheet.visible == SheetVisible::Visible,
                 uncomputed: None,
             });
-        Ok(Self { worksheets: worksheets.collect(), xlsx })
+        Ok(Self { worksheets: worksheets.collect(), xlsx, has_merged })
     }
 }
 
@@ -98,10 +90,11 @@ impl Grid for Workbook {
             if number < row.number {
                 return Err(damaged("its rows are out of order"));
             }
-            if number > row.number
-                && std::mem::replace(&mut row, Row::new(number)).offer(visit)?.is_break()
-            {
-                return Ok(());
+            if number > row.number {
+                let next = Row::new(number, row.cells.len());
+                if std::mem::replace(&mut row, next).offer(visit)?.is_break() {
+                    return Ok(());
+                }
             }
             row.put(at.1 as usize, cell)?;
         }
@@ -110,6 +103,9 @@ impl Grid for Workbook {
     }
 
     fn merged(&mut self, view: usize) -> Result<Vec<Range>> {
+        if !self.has_merged {
+            return Ok(Vec::new());
+        }
         let merged = self.xlsx.merge_cells_by_sheet_name(&self.worksheets[view].name);
         let ranges = merged.map_err(damaged)?.into_iter().map(|it| Range {
             top: u64::from(it.start.0) + 1,
@@ -141,92 +137,4 @@ fn convert(value: &DataRef, shown: Shown) -> Cell {
 
 fn shown(style: &Style) -> Shown {
     style.number_format.as_ref().map_or(Shown::Plain, |format| Shown::of(&format.format_code))
-}
-
-/// Refuses a small file that would unpack into a huge one. No part can exceed its declared size.
-fn check_sizes(sheet: &Sheet) -> Result<()> {
-    let mut archive = ZipArchive::new(sheet.bytes()?).map_err(damaged)?;
-    let (mut total, mut large) = (0_u64, Vec::new());
-    for index in 0..archive.len() {
-        let part = archive.by_index_raw(index).map_err(damaged)?;
-        let name = part.name().map_err(damaged)?.to_ascii_lowercase();
-        total = total.saturating_add(part.size());
-        let is_held = ["sharedstrings.xml", "styles.xml", "workbook.xml", ".rels"];
-        let is_large = part.size() > LARGEST_ROW as u64;
-        if total > LARGEST_CONTENT as u64 {
-            return Err(unpacks_too_far());
-        } else if is_large && part.size() / MOST_PACKING > part.compressed_size() {
-            return Err(too_large(format!(
-                "A part of a workbook may unpack to at most {MOST_PACKING} times its size. Save it as CSV."
-            )));
-        } else if part.size() > LARGEST_HELD as u64 && is_held.iter().any(|end| name.ends_with(end))
-        {
-            return Err(too_large(format!(
-                "The distinct texts or the styles of a workbook may take at most {} MiB. Save it as CSV.",
-                LARGEST_HELD / MIB
-            )));
-        }
-        large.extend((is_large && !name.contains("/media/")).then_some(index));
-    }
-    large
-        .into_iter()
-        .try_for_each(|index| check_elements(archive.by_index(index).map_err(damaged)?))
-}
-
-/// The workbook's reader would hold a cell with all its runs of text, or the list of merged cells,
-/// before its size could be refused.
-fn check_elements(part: impl Read) -> Result<()> {
-    let mut xml = quick_xml::Reader::from_reader(BufReader::new(part).take(0));
-    // As lenient as that reader, so that it gets no further than this one.
-    let config = xml.config_mut();
-    (config.check_end_names, config.allow_unmatched_ends) = (false, true);
-    let (mut buffer, mut open_in_cell, mut merged) = (Vec::new(), Vec::<String>::new(), 0);
-    loop {
-        if open_in_cell.is_empty() {
-            xml.get_mut().set_limit(LARGEST_ROW as u64);
-        }
-        buffer.clear();
-        let event = xml.read_event_into(&mut buffer);
-        if xml.get_ref().limit() == 0 {
-            return Err(too_large(
-                "The workbook has a huge cell. One may hold at most 1 MiB.".into(),
-            ));
-        }
-        match event {
-            Ok(Event::Start(tag) | Event::Empty(tag))
-                if tag.local_name().as_ref() == "mergeCell" =>
-            {
-                merged += 1
-            }
-            Ok(Event::Start(tag))
-                if !open_in_cell.is_empty() || ["c", "si"].contains(&tag.local_name().as_ref()) =>
-            {
-                open_in_cell.push(tag.name().as_ref().to_owned());
-            }
-            Ok(Event::End(tag)) => {
-                _ = open_in_cell.pop_if(|name| name.as_str() == tag.name().as_ref())
-            }
-            // Not every part is XML.
-            Ok(Event::Eof) | Err(_) => return Ok(()),
-            Ok(_) => {}
-        }
-        if merged > MOST_MERGED {
-            return Err(too_large(format!(
-                "A worksheet may have at most {MOST_MERGED} merged ranges. Unmerge them."
-            )));
-        }
-    }
-}
-
-fn unpacks_too_far() -> Error {
-    too_large(format!(
-        "A workbook may unpack to at most {} MiB. Save it as CSV.",
-        LARGEST_CONTENT / MIB
-    ))
-}
-
-fn damaged(cause: impl Display) -> Error {
-    Error::input(format!(
-        "The file cannot be read as a workbook ({cause}). Save it as XLSX or CSV."
-    ))
 }

@@ -6,24 +6,10 @@ use std::sync::Arc;
 use sea_orm::sea_query::{Expr, ExprTrait};
 
 use crate::app::Registry;
-use crate::meta::{Customisations, Definition, Schema};
+use crate::meta::{Customisations, Definition, FOUNDATION, Schema};
 use crate::script::Scripts;
 use crate::store::{self, DOC};
 use crate::{Conn, Meta, Object, Result, Tx};
-
-/// The DocTypes that definitions and scripts are stored in. They are needed to read any customisation, so
-/// they can have none.
-pub(crate) const FOUNDATION: [&str; 9] = [
-    "DocType",
-    "DocField",
-    "DocPerm",
-    "Custom Field",
-    "Property Setter",
-    "Custom DocPerm",
-    "Server Script",
-    "Server Script Argument",
-    "Server Script Column",
-];
 
 pub(super) fn foundation(registry: &Registry, installed_apps: BTreeSet<String>) -> Result<Schema> {
     let mut schema = Schema::default();

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use sea_orm::ConnectionTrait;
 use sea_orm::sea_query::{Expr, ExprTrait};
 
-use super::doctypes::{FOUNDATION, load_metas};
+use super::doctypes::load_metas;
 use super::transact::SCHEMA_LOCK;
 use crate::db::Lock;
-use crate::meta::slot;
+use crate::meta::{FOUNDATION, slot};
 use crate::permission::ADMINISTRATOR;
 use crate::store::{self, DOC, Plan};
 use crate::{Conn, Document, Error, FieldType, Meta, Result, Tx, calendar, fold};

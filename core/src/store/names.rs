@@ -7,6 +7,7 @@ use sea_orm::sea_query::{Expr, ExprTrait};
 
 use super::{DOC, is_named, select};
 use crate::db::{Dialect, Lock};
+use crate::text::folded;
 use crate::{Conn, Meta, Result, fold};
 
 pub(crate) async fn is_taken(conn: &Conn, meta: &Meta, name: &str) -> Result<bool> {
@@ -20,7 +21,7 @@ pub(crate) async fn is_taken(conn: &Conn, meta: &Meta, name: &str) -> Result<boo
 
 /// Whether an open backlog can tell, without a statement, that nothing has this name.
 pub(crate) fn is_known_free(conn: &Conn, meta: &Meta, name: &str) -> bool {
-    conn.backlog(|backlog| backlog.free_names(meta).contains(&fold(name.trim()))) == Some(true)
+    conn.backlog(|backlog| backlog.free_names(meta).contains(&*folded(name.trim()))) == Some(true)
 }
 
 /// Tells an open backlog which of these names are free.

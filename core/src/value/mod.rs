@@ -8,7 +8,9 @@ use chrono_tz::Tz;
 use rust_decimal::Decimal;
 use serde::{Serialize, Serializer};
 
-pub(crate) use self::number::{from_float, parse_decimal, to_float};
+pub(crate) use self::number::{
+    decimal_from_text, from_float, parse_decimal, short_decimal, to_float,
+};
 use crate::Json;
 use crate::calendar::{self, DateStyle};
 
@@ -39,7 +41,7 @@ impl Value {
     pub const MASK: &str = "********";
 
     pub fn is_null(&self) -> bool {
-        *self == Self::Null
+        matches!(self, Self::Null)
     }
 
     /// Neither empty nor zero.
@@ -108,9 +110,10 @@ impl Value {
 
     /// The value as text, as in a name.
     pub(crate) fn to_text(&self) -> String {
-        match self.as_decimal() {
-            Some(number) => number.normalize().to_string(),
-            None => self.to_json().as_str().unwrap_or_default().to_owned(),
+        match (self.as_decimal(), self.to_json()) {
+            (Some(number), _) => number.normalize().to_string(),
+            (None, Json::String(text)) => text,
+            _ => String::new(),
         }
     }
 }

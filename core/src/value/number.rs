@@ -11,11 +11,17 @@ const DECIMALS: u32 = 9;
 
 /// Reads a JSON number, or one written as text, without rounding it.
 pub(crate) fn parse_decimal(json: &Json) -> Option<Decimal> {
-    let text = match json {
-        Json::Number(number) => &number.to_string(),
-        Json::String(text) => text.trim(),
-        _ => return None,
-    };
+    match json {
+        Json::Number(number) => (number.as_i64().map(Decimal::from))
+            .or_else(|| short_decimal(number.as_f64()?).filter(|it| it.scale() > 0))
+            .or_else(|| decimal_from_text(&number.to_string())),
+        Json::String(text) => decimal_from_text(text),
+        _ => None,
+    }
+}
+
+pub(crate) fn decimal_from_text(text: &str) -> Option<Decimal> {
+    let text = text.trim();
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let exponent: i32 = exponent.parse().ok().filter(|e| (-28..=28).contains(e))?;
     let mut number = Decimal::from_str_exact(mantissa).ok().filter(|_| !text.contains('_'))?;
@@ -44,12 +50,23 @@ pub(super) fn within_limits(number: Decimal) -> Result<Decimal> {
 /// The nearest float. Within the limits both operands are exact, so the division rounds once.
 pub(crate) fn to_float(number: Decimal) -> f64 {
     let number = number.normalize();
-    number.mantissa() as f64 / 10_u128.pow(number.scale()) as f64
+    match (i64::try_from(number.mantissa()), 10_i64.checked_pow(number.scale())) {
+        (Ok(mantissa), Some(divisor)) => mantissa as f64 / divisor as f64,
+        _ => number.as_f64(),
+    }
 }
 
 /// The inverse of [`to_float`]: a float prints as the shortest digits that identify it.
 pub(crate) fn from_float(float: f64) -> Result<Decimal> {
-    float.to_string().parse().map_err(Error::internal)
+    short_decimal(float).map_or_else(|| float.to_string().parse().map_err(Error::internal), Ok)
+}
+
+/// What a float prints as, found without printing it, where that has at most four decimals. No two
+/// numbers of 15 digits share a float, so one that divides back to it is the one.
+pub(crate) fn short_decimal(float: f64) -> Option<Decimal> {
+    let scaled = (float * 1e4).round();
+    let is_exact = scaled.abs() < 1e15 && scaled / 1e4 == float;
+    is_exact.then(|| Decimal::new(scaled as i64, 4).normalize())
 }
 
 pub(super) fn to_json(number: Decimal) -> Json {

@@ -33,7 +33,7 @@ impl Field {
         match json {
             Json::Null => true,
             Json::String(text) if is_free_text => text.is_empty(),
-            Json::String(text) => text.trim().is_empty(),
+            Json::String(text) => text.trim_start().is_empty(),
             _ => false,
         }
     }
@@ -48,9 +48,9 @@ impl Field {
                     return Err(at_field(Error::input("text cannot hold the NUL character.")));
                 }
                 Ok(match self.choice(&text) {
-                    Some(choice) => choice.into(),
-                    None if text.is_empty() => Value::Null,
-                    None => Value::Text(text),
+                    Some(choice) if choice != text => choice.into(),
+                    _ if text.is_empty() => Value::Null,
+                    _ => Value::Text(text),
                 })
             }
             (Storage::Integer, Value::Int(number)) if self.kind.holds(number) => Ok(number.into()),

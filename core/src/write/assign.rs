@@ -1,5 +1,6 @@
 //! Putting a caller's values into a document, and refusing those that they may not set.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use chrono_tz::Tz;
 
 use crate::error::Faults;
 use crate::meta::{Series, slot};
-use crate::text::{fold, quote};
+use crate::text::{fold, folded, quote};
 use crate::{
     Action, Actor, Document, Error, Field, FieldAccess, FieldType, Json, Meta, Object, Result,
     Table, Tx, Value, secret,
@@ -48,10 +49,9 @@ impl Input {
     pub(super) fn new_document(&self, meta: &Arc<Meta>) -> Result<Document> {
         let mut doc =
             Document::with_defaults(meta, Some(self.actor.name()), self.zone, self.today)?;
+        let Some(user) = self.actor.user() else { return Ok(doc) };
         for field in &meta.fields {
-            if let Some(name) =
-                self.actor.user().and_then(|user| user.default_link(&self.parent, field))
-            {
+            if let Some(name) = user.default_link(&self.parent, field) {
                 doc.values[field.slot] = name.into();
             }
         }
@@ -72,18 +72,25 @@ impl Input {
         let is_core = meta.controller.app == Some(crate::system::NAME);
         let mut faults = Faults::default();
         let mut other_keys = Object::new();
+        let most = values.size_hint().1.unwrap_or(0).min(meta.fields.len());
+        doc.given.reserve(most);
+        doc.edited.reserve(most);
         for (key, json) in values {
             if faults.is_full() {
                 break;
             }
-            let field = meta.field(key);
-            let is_known = field.is_some() || meta.table(key).is_some();
-            let is_engines = field.is_some_and(|field| field.is_standard || field.is_maintained);
+            if let Some(field) = meta.field(key).filter(|field| self.access.may_know(field)) {
+                if !(self.is_fixture && (field.is_standard || field.is_maintained)) {
+                    faults.keep(self.assign_field(doc, &meta, field, json));
+                }
+                continue;
+            }
+            let is_known = meta.field(key).is_some() || meta.table(key).is_some();
             // An export also has its DocType, its place in a parent, and Frappe's `_user_tags` and the like.
             let is_exported =
                 matches!(key.as_str(), "doctype" | "parent" | "parenttype" | "parentfield")
                     || key.starts_with('_');
-            if self.is_fixture && (is_engines || (!is_known && is_exported)) {
+            if self.is_fixture && !is_known && is_exported {
                 continue;
             } else if !is_known && is_core && meta.field(OTHER_KEYS).is_some() {
                 other_keys.insert(key.clone(), json.clone());
@@ -100,7 +107,7 @@ impl Input {
                         .and_then(|table| self.assign_table(doc, table, json)),
                 );
             } else {
-                faults.keep(self.assign_field(doc, key, json));
+                faults.keep(self.access.known(&meta, key));
             }
         }
         if !other_keys.is_empty() {
@@ -112,9 +119,14 @@ impl Input {
         faults.finish()
     }
 
-    fn assign_field(&self, doc: &mut Document, key: &str, json: &Json) -> Result<()> {
-        let meta = doc.meta.clone();
-        let field = self.access.known(&meta, key)?;
+    fn assign_field(
+        &self,
+        doc: &mut Document,
+        meta: &Meta,
+        field: &Field,
+        json: &Json,
+    ) -> Result<()> {
+        let key = &field.name;
         let is_chosen_name =
             field.slot == slot::NAME && doc.is_new && meta.is_named_by_caller() && !meta.is_child;
         if field.is_standard && !is_chosen_name {
@@ -125,19 +137,19 @@ impl Input {
             return Err(Error::input(format!("{key}: the site sets it. {advice}")));
         }
         // Frappe's files write some text keys of a field, such as `default`, as numbers.
-        let is_loose = meta.field(OTHER_KEYS).is_some() && field.kind.is_text() && json.is_number();
+        let is_loose = json.is_number() && field.kind.is_text() && meta.field(OTHER_KEYS).is_some();
         let value =
             if is_loose { json.to_string().into() } else { field.parse(json, self.zone)? };
         if !field.is_blank(json) {
             doc.given.push(field.slot);
         }
         // Resending what is there is harmless, unless the answer would confirm a guess at it.
-        let is_secret = self.access.is_blind_to(&meta) || field.kind == FieldType::Password;
-        if value == *doc.at(field.slot) && ((doc.is_new && !doc.is_copy) || !is_secret) {
+        let is_secret = || self.access.is_blind_to(meta) || field.kind == FieldType::Password;
+        if value == *doc.at(field.slot) && ((doc.is_new && !doc.is_copy) || !is_secret()) {
             return Ok(());
         }
         if key == "naming_series" && !meta.is_child {
-            self.check_series(&meta, field, &value)?;
+            self.check_series(meta, field, &value)?;
         }
         if !is_chosen_name {
             self.access.check_write(field)?;
@@ -174,10 +186,10 @@ impl Input {
             return Err(too_many_rows(name));
         }
         let stored = &doc.tables[table.field.slot];
-        let by_name: HashMap<_, _> = stored.iter().map(|row| (fold(row.name()), row)).collect();
+        let by_name: HashMap<_, _> = stored.iter().map(|row| (folded(row.name()), row)).collect();
         let mut faults = Faults::default();
         let mut rows = Vec::with_capacity(given.len());
-        let mut names = HashSet::new();
+        let mut names = HashSet::with_capacity(given.len());
         for (index, json) in given.iter().enumerate() {
             if faults.is_full() {
                 break;
@@ -205,7 +217,7 @@ impl Input {
         {
             self.check_table(table, Action::Write)?;
         }
-        if by_name.keys().any(|name| !names.contains(name)) {
+        if by_name.keys().any(|name| !names.contains(&**name)) {
             self.check_table(table, Action::Delete)?;
         }
         doc.tables[table.field.slot] = rows;
@@ -217,7 +229,7 @@ impl Input {
         table: &Table,
         json: &Json,
         index: usize,
-        stored: &HashMap<String, &Document>,
+        stored: &HashMap<Cow<str>, &Document>,
         in_place: Option<&Document>,
     ) -> Result<Document> {
         let values =
@@ -225,27 +237,27 @@ impl Input {
         let child = table.require_child()?;
         let name =
             child.fields[slot::NAME].parse(values.get("name").unwrap_or(&Json::Null), self.zone)?;
-        let mut row = match name.as_text().map_or(in_place, |name| stored.get(&fold(name)).copied())
-        {
-            Some(row) => row.clone(),
-            None if self.is_fixture => {
-                let given = name.as_text().map(|name| super::naming::checked(child, name));
-                let mut row = self.new_document(child)?;
-                row.values[slot::NAME] =
-                    given.transpose()?.unwrap_or_else(secret::clustered_name).into();
-                row
-            }
-            None if name.is_null() => self.new_document(child)?,
-            None => {
-                let name = quote(&name.to_text());
-                return Err(Error::input(format!(
-                    "name: {name} is not a row of this table. Leave name out to add a row."
-                )));
-            }
-        };
+        let mut row =
+            match name.as_text().map_or(in_place, |name| stored.get(&*folded(name)).copied()) {
+                Some(row) => row.clone(),
+                None if self.is_fixture => {
+                    let given = name.as_text().map(|name| super::naming::checked(child, name));
+                    let mut row = self.new_document(child)?;
+                    row.values[slot::NAME] =
+                        given.transpose()?.unwrap_or_else(secret::clustered_name).into();
+                    row
+                }
+                None if name.is_null() => self.new_document(child)?,
+                None => {
+                    let name = quote(&name.to_text());
+                    return Err(Error::input(format!(
+                        "name: {name} is not a row of this table. Leave name out to add a row."
+                    )));
+                }
+            };
         // A row comes back as it was read, with its `idx`. Only one that asks for a move is refused.
-        let places = [row.at(slot::IDX).to_json(), (index + 1).into()];
-        if !self.is_fixture && values.get("idx").is_some_and(|idx| !places.contains(idx)) {
+        let places = || [row.at(slot::IDX).to_json(), (index + 1).into()];
+        if !self.is_fixture && values.get("idx").is_some_and(|idx| !places().contains(idx)) {
             return Err(Error::input("idx: rows take the order of the list. Leave it out."));
         }
         self.assign_all(

@@ -157,6 +157,10 @@ impl Edit {
         self.doc.docstatus()
     }
 
+    pub(crate) fn is_unchanged(&self) -> bool {
+        self.stored.as_ref().is_some_and(|stored| stored.has_same_content(&self.doc))
+    }
+
     /// Fails with a conflict unless the stored fields have these values.
     pub fn expect(&self, expected: &Object) -> Result<()> {
         expect::check(self, self.stored.as_ref().unwrap_or(&self.doc), expected)

@@ -79,7 +79,7 @@ fn required(tx: &Tx, doc: &Document, access: &FieldAccess) -> Result<()> {
 }
 
 fn is_missing(value: &Value) -> bool {
-    value.is_null() || value.as_text().is_some_and(|text| text.trim().is_empty())
+    value.is_null() || value.as_text().is_some_and(|text| text.trim_start().is_empty())
 }
 
 /// Fails with the end of a sentence about the value.
@@ -116,7 +116,7 @@ pub(super) fn value(field: &Field, value: &Value) -> Result<(), String> {
     }
     field.check_choice(text)?;
     match field.length {
-        Some(length) if text.chars().count() > length => {
+        Some(length) if text.len() > length && text.chars().count() > length => {
             Err(format!("is longer than {length} characters."))
         }
         _ => Ok(()),

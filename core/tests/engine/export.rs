@@ -139,6 +139,7 @@ async fn import(by: &Client, doctype: &str, bytes: Vec<u8>) -> ImportReport {
         .write(async |tx, actor| tx.import_sheet(actor, doctype, &sheet, &options, &|_| {}).await);
     let report = report.await.unwrap();
     assert!(report.problems.is_empty(), "{:#?}", report.problems);
+    assert!(!report.warnings.iter().any(|it| it.contains("modified")), "{:#?}", report.warnings);
     report
 }
 

@@ -15,17 +15,6 @@ use super::load::Loader;
 /// The modules of the DocTypes that run the site, as opposed to those of a business app.
 const PLATFORM: [&str; 2] = ["Core", "Synapse"];
 
-/// Definitions are stored in these, so the engine lets nobody customise them.
-const FIXED: [&str; 7] = [
-    "DocType",
-    "DocField",
-    "DocPerm",
-    "Custom Field",
-    "Property Setter",
-    "Custom DocPerm",
-    "Server Script",
-];
-
 /// The properties that the code of a built-in DocType relies on.
 const STRUCTURAL: [&str; 6] =
     ["fieldtype", "is_virtual", "istable", "issingle", "is_tree", "is_submittable"];
@@ -149,7 +138,7 @@ impl Loader<'_> {
     fn customised(&mut self, entry: &Entry, key: &str) -> Option<Arc<Meta>> {
         let name = entry.text(key);
         let problem = match self.tx.doctype(name) {
-            Some(meta) if !FIXED.contains(&meta.name.as_str()) => return Some(meta.clone()),
+            Some(meta) if meta.is_customisable() => return Some(meta.clone()),
             Some(_) => format!("{name} cannot be customised"),
             None => format!("the site lacks {name}"),
         };
