@@ -7,6 +7,7 @@ use chrono_tz::Tz;
 
 /// How dates are written. Both spellings are always read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum DateStyle {
     /// `YYYY-MM-DD`
     #[default]

@@ -192,7 +192,7 @@ pub(crate) fn changed_fields<'a>(
     let is_content = move |field: &&Field| match field.slot {
         slot::NAME => before.is_some() && after.is_some(),
         slot::DOCSTATUS => meta.is_some_and(|meta| !meta.is_child),
-        _ => !field.is_standard && !field.is_maintained,
+        _ => field.is_content(),
     };
     meta.into_iter().flat_map(|meta| &meta.fields).filter(is_content).filter_map(move |field| {
         let [from, to] =

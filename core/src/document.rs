@@ -111,6 +111,7 @@ impl Document {
 
     /// Whether the write under way named this new document by a counter or by chance, so that the
     /// same write made later would name it otherwise.
+    #[doc(hidden)]
     pub fn has_generated_name(&self) -> bool {
         self.has_generated_name
     }

@@ -85,6 +85,10 @@ impl Error {
         Self::new(ErrorKind::Conflict, message)
     }
 
+    pub(crate) fn past_limit(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::LimitExceeded, message)
+    }
+
     /// A fault of the site. `detail` is for its operator, and is never displayed.
     pub fn internal(detail: impl Display) -> Self {
         Self::new(ErrorKind::Internal, "The site had an internal fault, and changed nothing.")
@@ -110,10 +114,12 @@ impl Error {
     }
 
     /// Marks the failure of a request that is known to have had no effect in the other system.
+    #[doc(hidden)]
     pub fn harmless(self) -> Self {
         Self { is_harmless: true, ..self }
     }
 
+    #[doc(hidden)]
     pub fn is_harmless(&self) -> bool {
         self.is_harmless
     }

@@ -3,8 +3,9 @@
 //! A [`Site`] hands out transactions. Every call on a [`Tx`] takes the [`Actor`] it is made for.
 //! An [`App`] adds DocTypes, hooks, operations, reports, custom tools and jobs.
 //!
-//! The engine knows nothing of HTTP or agents. A layer above it works through three seams: a
-//! [`Ceiling`] that narrows an actor, the recorder ([`Tx::record_changes`]) and a [`ToolHost`].
+//! What these pages show is the API for apps, and later versions keep it. What is marked
+//! `#[doc(hidden)]`, or names such an item, is for Synapse's own crates and may change in any
+//! release. [`Query`] and [`Aggregation`] may gain fields, so end a literal of one with `..`.
 
 mod account;
 mod app;
@@ -25,7 +26,9 @@ mod recorder;
 mod savepoint;
 mod script;
 mod search;
+#[doc(hidden)]
 pub mod secret;
+#[doc(hidden)]
 pub mod sheet;
 mod site;
 mod sql;
@@ -37,40 +40,50 @@ mod value;
 mod workflow;
 mod write;
 
-pub use account::{Enrolment, PasswordLink};
 pub use app::{
-    App, Arguments, Chart, ChartKind, Column, Context, CustomTool, Event, Figure, FolderApp,
-    Installation, InstalledApp, Operation, Parameter, Report, ReportContext, ReportOutput,
-    ReportRow, Series, ToolContext,
-};
-pub use attached::{
-    FieldChange, Happening, History, HistoryEntry, Recipient, Revision, RowFate, RowRevision,
+    App, Arguments, Chart, ChartKind, Column, Context, CustomTool, Event, Figure, Operation,
+    Parameter, Report, ReportContext, ReportOutput, ReportRow, Series, ToolContext,
 };
 pub use calendar::DateStyle;
-pub use change::Change;
-pub use db::{Conn, SqlProtection};
 pub use document::Document;
 pub use error::{Error, ErrorKind, Fault, Result};
-pub use export::{ExportFormat, csv_head, csv_lines};
-pub use import::{Fixture, FixtureFile, Imported};
-pub use mail::{Letter, Mail, MailState};
 pub use meta::{Field, FieldType, Meta, Table};
-pub use permission::{
-    Action, Actor, Ceiling, Explanation, FieldAccess, FieldRuling, FieldState, Origin, Reason,
-    Restricted, Restriction, Right, Rights, Ruling, ToolHost, User, Verdict, Visible,
-};
+pub use permission::{Action, Actor, FieldAccess, Right, User, Visible};
 pub use query::{Aggregation, Interval, Page, Period, Query, Row};
 pub use rust_decimal::Decimal;
-pub use savepoint::Savepoint;
-pub use script::Capability;
-pub use search::{Hit, Hits};
-pub use site::{Backup, LogFormat, Signer, Site, SiteOptions, VerifiedPassword};
-pub use sql::{Sql, SqlRows};
-pub use text::{fold, suggest};
-pub use tx::{Settings, Tx};
+pub use site::Site;
+pub use text::fold;
+pub use tx::Tx;
 pub use value::{Format, Value};
-pub use workflow::{Inbox, Waiting};
-pub use write::{Edit, Preview, Reversal, Reversed, Saved, Undoing};
+pub use write::{Edit, Saved};
+
+// For Synapse's own crates.
+#[doc(hidden)]
+pub use self::{
+    account::{Enrolment, PasswordLink},
+    app::{FolderApp, Installation, InstalledApp},
+    attached::{
+        FieldChange, Happening, History, HistoryEntry, Recipient, Revision, RowFate, RowRevision,
+    },
+    change::Change,
+    db::{Conn, SqlProtection},
+    export::{ExportFormat, csv_head, csv_lines},
+    import::{Fixture, FixtureFile, Imported},
+    mail::{Letter, Mail, MailState},
+    permission::{
+        Ceiling, Explanation, FieldRuling, FieldState, Origin, Reason, Restricted, Restriction,
+        Rights, Ruling, ToolHost, Verdict,
+    },
+    savepoint::Savepoint,
+    script::Capability,
+    search::{Hit, Hits},
+    site::{Backup, LogFormat, Signer, SiteOptions, VerifiedPassword},
+    sql::{Sql, SqlRows},
+    text::suggest,
+    tx::Settings,
+    workflow::{Inbox, Waiting},
+    write::{Preview, Reversal, Reversed, Undoing},
+};
 
 /// A JSON value.
 pub type Json = serde_json::Value;

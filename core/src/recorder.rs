@@ -3,6 +3,7 @@
 use crate::change::Source;
 use crate::{Actor, Change, Document, Json, Result, Tx, store};
 
+#[doc(hidden)]
 impl Tx {
     /// Starts recording every change to a document, those that hooks make included.
     pub fn record_changes(&mut self) {

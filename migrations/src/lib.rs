@@ -1,7 +1,9 @@
 //! Synapse's fixed tables and their migrations.
 //!
-//! A released migration never changes. The tables of DocTypes are not here: the engine syncs them
-//! from metadata.
+//! A released migration never changes, nor does its file's name, by which a site records it. The
+//! tables of DocTypes are not here: the engine syncs them from metadata.
+//!
+//! Only `synapse-core` uses this crate. Nothing in it is an API.
 
 mod accounts;
 mod api_tokens;
@@ -20,6 +22,7 @@ mod undo;
 use sea_orm_migration::{MigrationTrait, MigratorTrait};
 
 /// Every migration, oldest first.
+#[doc(hidden)]
 pub struct Migrator;
 
 impl MigratorTrait for Migrator {

@@ -3,9 +3,8 @@
 
 use sea_orm_migration::prelude::*;
 use sea_orm_migration::schema::{big_integer, string_len, text};
-use sea_orm_migration::sea_orm::DbBackend;
 
-use crate::create::create;
+use crate::create::{create, long_text};
 
 #[derive(DeriveMigrationName)]
 pub(crate) struct Migration;
@@ -20,16 +19,11 @@ impl MigrationTrait for Migration {
         ];
         create(manager, "synapse_transfer", transfer, &[]).await?;
 
-        let long_text = |name: &'static str| match manager.get_database_backend() {
-            // Its plain TEXT ends at 64 KiB.
-            DbBackend::MySql => ColumnDef::new(name).custom("mediumtext").not_null().take(),
-            _ => text(name),
-        };
         let sheet = [
             string_len("id", 32).primary_key().take(),
             string_len("user", 140),
             big_integer("expires_at"),
-            long_text("content"),
+            long_text(manager, "content").not_null().take(),
         ];
         create(manager, "synapse_uploaded_sheet", sheet, &["user"]).await?;
 
@@ -40,7 +34,7 @@ impl MigrationTrait for Migration {
             string_len("standing", 64),
             big_integer("part_count"),
             big_integer("expires_at"),
-            long_text("pieces"),
+            long_text(manager, "pieces").not_null().take(),
         ];
         create(manager, "synapse_result_part", part, &["user, call_id"]).await
     }

@@ -2,9 +2,8 @@
 
 use sea_orm_migration::prelude::*;
 use sea_orm_migration::schema::{big_integer, boolean, string_len, string_len_null};
-use sea_orm_migration::sea_orm::DbBackend;
 
-use crate::create::create;
+use crate::create::{create, long_text};
 
 #[derive(DeriveMigrationName)]
 pub(crate) struct Migration;
@@ -12,12 +11,6 @@ pub(crate) struct Migration;
 #[async_trait::async_trait]
 impl MigrationTrait for Migration {
     async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
-        let mut reversal = ColumnDef::new("reversal");
-        match manager.get_database_backend() {
-            // Its plain TEXT ends at 64 KiB.
-            DbBackend::MySql => reversal.custom("longtext"),
-            _ => reversal.text(),
-        };
         let step = [
             big_integer("serial").auto_increment().primary_key().take(),
             string_len("call_id", 140),
@@ -29,7 +22,7 @@ impl MigrationTrait for Migration {
             string_len("document", 140),
             boolean("is_final"),
             string_len_null("undone_by", 140),
-            reversal.not_null().take(),
+            long_text(manager, "reversal").not_null().take(),
         ];
         create(manager, "synapse_undo", step, &["call_id", "recorded_at", "undone_by"]).await
     }

@@ -145,6 +145,7 @@ fn permitted(permissions: &Explanation, meta: &Meta, action: Action) -> Option<(
         Action::Cancel => vec![Right::Cancel],
         Action::Delete => vec![Right::Delete],
         Action::Operate => meta.operations().map(|operation| operation.right).collect(),
+        _ => Vec::new(),
     };
     let rulings = permissions.rights.iter().filter(|ruling| rights.contains(&ruling.right));
     let names: Vec<_> = rulings.clone().map(|ruling| ruling.right.name()).collect();

@@ -72,6 +72,7 @@ fn about(user: &str) -> String {
     format!("account of {user}")
 }
 
+#[doc(hidden)]
 impl Tx {
     /// A link for an administrator to pass on. It replaces the user's earlier ones.
     pub async fn password_link(&mut self, actor: &Actor, user: &str) -> Result<PasswordLink> {

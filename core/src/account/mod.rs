@@ -24,6 +24,7 @@ pub(crate) fn hooks(app: App) -> App {
     .job("prune_password_links", |site, _| Box::pin(links::prune(site)))
 }
 
+#[doc(hidden)]
 impl Tx {
     /// Whether people sign in with passwords, which System Settings can turn off.
     pub fn takes_passwords(&self) -> bool {

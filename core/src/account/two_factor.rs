@@ -27,6 +27,7 @@ pub struct Enrolment {
     pub ticket: String,
 }
 
+#[doc(hidden)]
 impl Tx {
     /// Starts to give a person a second factor. The caller has verified their password.
     pub fn begin_enrolment(&self, person: &Actor) -> Result<Enrolment> {

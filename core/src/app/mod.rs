@@ -78,7 +78,7 @@ impl App {
         }
     }
 
-    /// An app that does nothing on a site until it is [installed](Site::install).
+    /// An app that does nothing on a site until it is installed.
     pub fn optional(name: &'static str) -> Self {
         Self { is_optional: true, ..Self::new(name) }
     }
@@ -89,6 +89,7 @@ impl App {
 
     /// A DocType that [`Settings`](crate::Settings) are read from. Writing one of its documents
     /// renews the caches of every process.
+    #[doc(hidden)]
     pub fn configuration(self, definition: &'static str) -> Self {
         self.define(definition, Nature::Configuration)
     }
@@ -99,6 +100,7 @@ impl App {
     }
 
     /// A DocType whose documents are [appended](crate::Tx::append) and never change.
+    #[doc(hidden)]
     pub fn log(self, definition: &'static str) -> Self {
         self.define(definition, Nature::Log)
     }
@@ -166,6 +168,7 @@ impl App {
 
     /// For the layer that offers tools: the names of its own, and the arguments that it adds to
     /// every tool that writes. No custom tool may take either.
+    #[doc(hidden)]
     pub fn reserve(
         mut self,
         tools: impl IntoIterator<Item = String>,

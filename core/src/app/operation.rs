@@ -62,6 +62,7 @@ impl Operation {
         Self { is_offered, ..self }
     }
 
+    #[doc(hidden)]
     pub fn is_offered(&self, doc: &Document) -> bool {
         (self.is_offered)(doc)
     }

@@ -73,11 +73,13 @@ impl CustomTool {
         Self { schema: Some(schema), ..self }
     }
 
+    #[doc(hidden)]
     pub fn title(&self) -> String {
         label_of(&self.name)
     }
 
     /// The JSON Schema of its arguments.
+    #[doc(hidden)]
     pub fn input_schema(&self) -> Object {
         self.schema.clone().unwrap_or_else(|| schema_of(&self.arguments))
     }
@@ -116,6 +118,7 @@ impl CustomTool {
 
 impl Tx {
     /// The site's custom tools, in order of name.
+    #[doc(hidden)]
     pub async fn custom_tools(&self) -> Result<Vec<Arc<CustomTool>>> {
         let apps = self.site.registry().installed(&self.schema().installed_apps);
         let mut tools: Vec<_> = apps.flat_map(|app| app.tools.iter().cloned()).collect();
@@ -126,11 +129,13 @@ impl Tx {
 
     /// Fails if a tool that the site is about to add is malformed, or has the name of one in this
     /// binary.
+    #[doc(hidden)]
     pub fn check_tool(&self, tool: &CustomTool) -> Result<()> {
         self.site.registry().check_tool(tool)
     }
 
     /// Whether the actor may use the tool at all is for the layer that offers it to decide.
+    #[doc(hidden)]
     pub async fn run_tool(
         &mut self,
         actor: &Actor,

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::COMMENT;
 use crate::db::Lock;
-use crate::{Action, Actor, Document, Error, Json, Page, Query, Result, Tx};
+use crate::{Action, Actor, Document, Error, Json, Result, Tx};
 
 impl Tx {
     /// Adds a comment, and gives its name. Whoever may read a document may comment on it, though
@@ -24,23 +24,6 @@ impl Tx {
             return Err(Error::input("A comment needs some text."));
         }
         self.comment(actor, &doc, json!({"comment_type": "Comment", "content": text})).await
-    }
-
-    /// A document's comments, newest first, without those about a field that is hidden.
-    pub async fn comments(
-        &self,
-        actor: &Actor,
-        doctype: &str,
-        name: &str,
-        start: u32,
-        limit: u32,
-    ) -> Result<Page> {
-        let subject = self.subject(actor, doctype, name).await?;
-        let fields = ["name", "owner", "creation", "comment_type", "content", "client", "call_id"];
-        let query =
-            subject.query(&COMMENT, json!({"about_field": subject.known_fields()}), &fields);
-        let query = Query { start, limit: Some(limit), ..query };
-        self.list(&actor.elevated(), COMMENT.doctype, &query).await
     }
 
     pub(crate) async fn comment(

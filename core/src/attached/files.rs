@@ -7,13 +7,14 @@ use super::{FILE, Subject};
 use crate::meta::slot;
 use crate::store::file_bytes;
 use crate::text::quote;
-use crate::{Action, Actor, Edit, Error, ErrorKind, Page, Query, Result, Row, Tx, secret};
+use crate::{Action, Actor, Edit, Error, Page, Query, Result, Row, Tx, secret};
 
 const LONGEST_NAME: usize = 255;
 
 const SHOWN: [&str; 7] =
     ["name", "owner", "creation", "file_name", "file_url", "file_size", "attached_to_field"];
 
+#[doc(hidden)]
 impl Tx {
     /// Attaches a file to a document that the actor may write, and gives the File's name. One that
     /// is attached to a `field` (for a row's, `table.field`) is hidden wherever that field is. The
@@ -33,7 +34,7 @@ impl Tx {
         let most = self.site.options().max_file_bytes;
         if bytes.len() > most {
             let message = format!("A file may have at most {most} bytes (max_file_bytes).");
-            return Err(Error::new(ErrorKind::LimitExceeded, message));
+            return Err(Error::past_limit(message));
         }
         let file = secret::ordered_name();
         let values = json!({
@@ -117,7 +118,7 @@ impl Tx {
     }
 
     /// The DocType and name of the document that a file belongs to, if the actor may read it.
-    pub async fn file_owner(&self, actor: &Actor, file: &str) -> Result<Option<(String, String)>> {
+    async fn file_owner(&self, actor: &Actor, file: &str) -> Result<Option<(String, String)>> {
         let query = Query::new(json!({"name": file}), &[FILE.doctype_field, FILE.name_field]);
         let page = self.list(&actor.elevated(), FILE.doctype, &query).await?;
         let Some(record) = page.rows.first() else { return Ok(None) };

@@ -37,6 +37,7 @@ pub enum Happening {
 
 const COMMON_FIELDS: [&str; 6] = ["name", "owner", "creation", "client", "call_id", "reason"];
 
+#[doc(hidden)]
 impl Tx {
     /// It tells only of the fields that the actor may read.
     pub async fn history(

@@ -25,6 +25,7 @@ impl Recipient<'_> {
     }
 }
 
+#[doc(hidden)]
 impl Tx {
     /// Gives `recipient` these rights to one document, and `read`, in place of any that were shared
     /// with them before. The actor must hold `share`, and each right that they pass on.

@@ -1,9 +1,8 @@
 //! The fields that a file has, and how a document lies on the rows of a sheet.
 
-use crate::meta::slot;
+use crate::meta::{AMENDED_FROM, slot};
 use crate::{Document, Field, FieldAccess, Meta, Value};
 
-const AMENDED_FROM: &str = "amended_from";
 const PROVENANCE: [usize; 4] = [slot::OWNER, slot::CREATION, slot::MODIFIED_BY, slot::MODIFIED];
 
 /// No value reaches a file but through these.
@@ -36,8 +35,10 @@ impl<'m> Columns<'m> {
     /// What a form would ask for.
     pub(super) fn writable(meta: &'m Meta, access: &FieldAccess) -> Self {
         let is_wanted = |field: &Field| {
-            let is_copied = field.fetch.as_ref().is_some_and(|rule| !rule.only_if_empty);
-            access.can_read(field) && access.can_write(field) && !field.hidden && !is_copied
+            access.can_read(field)
+                && access.can_write(field)
+                && !field.hidden
+                && !field.is_fetched()
         };
         let tables = meta.tables.iter().filter(|it| access.can_write_rows(it) && !it.field.hidden);
         let tables = tables.filter_map(|table| {
@@ -85,5 +86,5 @@ fn identity(meta: &Meta) -> impl Iterator<Item = &Field> {
 }
 
 fn content(meta: &Meta, is_wanted: impl Fn(&Field) -> bool) -> impl Iterator<Item = &Field> {
-    meta.fields.iter().filter(move |it| !it.is_standard && !it.is_maintained && is_wanted(it))
+    meta.fields.iter().filter(move |it| it.is_content() && is_wanted(it))
 }

@@ -69,6 +69,7 @@ trait Output: Send {
     fn finish(self: Box<Self>) -> Result<File>;
 }
 
+#[doc(hidden)]
 impl Tx {
     /// Writes the documents that pass the query's filters, as they all stood at one moment, and
     /// gives a temporary file to read them from. So a failure leaves no half of an export, and a

@@ -12,7 +12,7 @@ use crate::meta::Storage;
 use crate::sheet::guard;
 use crate::text::{fold, quote};
 use crate::value::to_float;
-use crate::{Document, Error, ErrorKind, Field, Format, Result, Value};
+use crate::{Document, Error, Field, Format, Result, Value};
 
 const MOST_ROWS: u32 = 1_048_576;
 const MOST_CHARACTERS: usize = 32_767;
@@ -69,10 +69,10 @@ impl Output for XlsxFile {
             for ((cell, style), column) in row.into_iter().zip(&self.styles).zip(0..) {
                 let written = write_cell(sheet, (self.next_row, column), cell, style, self.format);
                 written.map_err(|error| match error {
-                    XlsxError::RowColumnLimitError => past_limit(format!(
+                    XlsxError::RowColumnLimitError => Error::past_limit(format!(
                         "{doctype} needs more than the {MOST_ROWS} rows of a worksheet. Narrow the filters, or export as CSV or JSON."
                     )),
-                    XlsxError::MaxStringLengthExceeded => past_limit(format!(
+                    XlsxError::MaxStringLengthExceeded => Error::past_limit(format!(
                         "{doctype} {}: {} is longer than the {MOST_CHARACTERS} characters of a worksheet's cell. Export as CSV or JSON.",
                         quote(doc.name()),
                         columns.headers().nth(column.into()).map(|it| it.0).unwrap_or_default(),
@@ -90,10 +90,6 @@ impl Output for XlsxFile {
         self.workbook.save_to_writer(&mut file).map_err(Error::internal)?;
         file.into_inner().map_err(unwritable)
     }
-}
-
-fn past_limit(message: String) -> Error {
-    Error::new(ErrorKind::LimitExceeded, message)
 }
 
 fn style(field: &Field) -> Style {

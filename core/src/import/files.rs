@@ -31,6 +31,7 @@ enum Pass {
     Rest,
 }
 
+#[doc(hidden)]
 impl Tx {
     /// As [`import`](Self::import), with only a few batches in memory. `progress` is told how many
     /// documents are done.

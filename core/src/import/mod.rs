@@ -35,6 +35,7 @@ pub struct Imported {
     pub warnings: BTreeSet<String>,
 }
 
+#[doc(hidden)]
 impl Tx {
     /// Creates each document by name, or updates the keys given. Definitions go first, and the rest
     /// in the order given. Faults in DocTypes are all reported; otherwise the first one is.

@@ -31,6 +31,7 @@ impl Settings for Configured {
     }
 }
 
+#[doc(hidden)]
 impl Tx {
     /// Whether email is set up and on.
     pub async fn sends_mail(&self) -> Result<bool> {
@@ -38,6 +39,7 @@ impl Tx {
     }
 }
 
+#[doc(hidden)]
 impl Site {
     /// Sends one letter past the outbox, for an actor who may change the settings. It fails with
     /// what the server answered.

@@ -21,6 +21,7 @@ pub struct Letter {
     pub expires_at: DateTime<Utc>,
 }
 
+#[doc(hidden)]
 impl Tx {
     /// Tells a user something by email, if the site sends any and they have an address. However
     /// many notices there are, a user gets one message in a quarter of an hour.

@@ -23,6 +23,7 @@ const QUIET: i64 = 15 * 60;
 const MOST_NOTICES: u64 = 1000;
 const MOST_SHOWN: usize = 20;
 
+#[doc(hidden)]
 impl Site {
     /// Sends the outbox's letters as they fall due, until the site is closing.
     pub async fn keep_sending_mail(self, system: Actor) {

@@ -45,6 +45,7 @@ impl From<Model> for Mail {
     }
 }
 
+#[doc(hidden)]
 impl Tx {
     /// The newest letters first.
     pub async fn recent_mail(&self, actor: &Actor, limit: u64) -> Result<Vec<Mail>> {

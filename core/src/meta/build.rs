@@ -5,7 +5,10 @@ use std::sync::Arc;
 
 use super::conditional::Conditional;
 use super::layout::Entry;
-use super::{Definition, Field, FieldType, Meta, Naming, Permission, Storage, Table, Tree, slot};
+use super::{
+    AMENDED_FROM, Definition, Field, FieldType, Meta, Naming, Permission, Storage, Table, Tree,
+    slot,
+};
 use crate::app::Controller;
 use crate::db::identifier;
 use crate::error::Faults;
@@ -251,7 +254,7 @@ fn add_tree_fields(from: &Definition, fields: &mut Vec<Field>, faults: &mut Faul
 }
 
 fn add_amended_from(doctype: &str, fields: &mut Vec<Field>, faults: &mut Faults) {
-    let wanted = Field { label: "Amended From".into(), ..link_to(doctype, "amended_from") };
+    let wanted = Field { label: "Amended From".into(), ..link_to(doctype, AMENDED_FROM) };
     let field = ensure(fields, wanted, faults);
     field.read_only = true;
     field.no_copy = true;

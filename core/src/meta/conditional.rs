@@ -36,6 +36,7 @@ impl Conditional {
 impl Field {
     /// The enforced rules by their key in a DocType file, each with its text unless that tells of a
     /// hidden field. `meta` holds this field, and `parent` is the DocType that `parent.x` reads.
+    #[doc(hidden)]
     pub fn conditional_rules(
         &self,
         access: &FieldAccess,

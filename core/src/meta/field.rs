@@ -61,6 +61,7 @@ pub struct Field {
     pub(crate) is_virtual: bool,
     pub(crate) create_missing: bool,
     /// Kept by the engine, like a tree's `lft`, so that not even the system may set it.
+    #[doc(hidden)]
     pub is_maintained: bool,
 }
 
@@ -116,11 +117,7 @@ impl Field {
         let mut fault = |message: String| {
             faults.push(Error::invalid(format!("field {}: {message}", quote(&from.fieldname))));
         };
-        let Some(kind) = FieldType::named(&from.fieldtype) else {
-            let hint = suggest(&from.fieldtype, FieldType::ALL.iter().map(|kind| kind.name()));
-            fault(format!("{} is not a field type.{hint}", quote(&from.fieldtype)));
-            return None;
-        };
+        let kind = FieldType::named(&from.fieldtype).map_err(&mut fault).ok()?;
         let mut field = Self::new(&from.fieldname, kind);
         if kind.is_layout() {
             field.label.clear();
@@ -207,6 +204,16 @@ impl Field {
             return Ok(());
         }
         Err(format!("is not one of its options.{}", suggest(text, self.choices())))
+    }
+
+    /// Whether it holds what callers and hooks put there, and not the engine's bookkeeping.
+    pub(crate) fn is_content(&self) -> bool {
+        !self.is_standard && !self.is_maintained
+    }
+
+    /// Whether every save copies it anew from a Link's target.
+    pub(crate) fn is_fetched(&self) -> bool {
+        self.fetch.as_ref().is_some_and(|rule| !rule.only_if_empty)
     }
 
     /// The DocType that a Link points to.

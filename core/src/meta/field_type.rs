@@ -1,6 +1,7 @@
 //! The field types, and how each is stored.
 
 use crate::Value;
+use crate::text::{quote, suggest};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Storage {
@@ -30,7 +31,7 @@ macro_rules! field_types {
         pub enum FieldType { $($($variant,)+)+ }
 
         impl FieldType {
-            pub(crate) const ALL: &[Self] = &[$($(Self::$variant,)+)+];
+            const ALL: &[Self] = &[$($(Self::$variant,)+)+];
 
             /// The name in a DocType file.
             pub fn name(self) -> &'static str {
@@ -64,8 +65,12 @@ field_types! {
 }
 
 impl FieldType {
-    pub(crate) fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|kind| kind.name().eq_ignore_ascii_case(name.trim()))
+    /// Fails with a sentence that offers the nearest types.
+    pub(crate) fn named(name: &str) -> Result<Self, String> {
+        let all = || Self::ALL.iter().copied();
+        all().find(|kind| kind.name().eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
+            format!("{} is not a field type.{}", quote(name), suggest(name, all().map(Self::name)))
+        })
     }
 
     /// What is stored when nothing is given.

@@ -16,6 +16,7 @@ pub(super) enum Entry {
 impl Meta {
     /// Fields, tables, breaks and headings in their declared order, then the Links that the engine
     /// added: a tree's parent and `amended_from`. Standard fields are left out.
+    #[doc(hidden)]
     pub fn layout(&self) -> impl Iterator<Item = &Field> {
         let entries = self.layout.iter().map(|entry| match entry {
             Entry::Value(slot) => &self.fields[*slot],

@@ -39,6 +39,9 @@ pub(crate) const FOUNDATION: [&str; 9] = [
     "Server Script Column",
 ];
 
+/// The Link from an amendment to the cancelled document that it replaces.
+pub(crate) const AMENDED_FROM: &str = "amended_from";
+
 /// Definitions alone put keys in it, so it can do with a hash that is quick.
 type ByName<T> = HashMap<String, T, foldhash::fast::RandomState>;
 
@@ -142,23 +145,35 @@ impl Meta {
     }
 
     /// Whether the caller chooses the name of a new document.
+    #[doc(hidden)]
     pub fn is_named_by_caller(&self) -> bool {
         matches!(self.naming, Naming::Prompt)
     }
 
     /// Whether only hooks and the engine write its documents, so that no caller can.
+    #[doc(hidden)]
     pub fn is_written_by_the_system(&self) -> bool {
         matches!(self.controller.nature, Nature::Derived | Nature::Log)
     }
 
     /// Whether an app's code defines it, so that a site customises it rather than edits it.
+    #[doc(hidden)]
     pub fn is_built_in(&self) -> bool {
         self.controller.app.is_some()
     }
 
     /// Whether Custom Fields, Property Setters and Custom DocPerms may change it.
+    #[doc(hidden)]
     pub fn is_customisable(&self) -> bool {
         !FOUNDATION.contains(&self.name.as_str())
+    }
+
+    /// Whether an app's code relies on this property of the DocType, or of its fields.
+    #[doc(hidden)]
+    pub fn relies_on(&self, property: &str) -> bool {
+        const STRUCTURAL: [&str; 6] =
+            ["fieldtype", "is_virtual", "istable", "issingle", "is_tree", "is_submittable"];
+        self.is_built_in() && STRUCTURAL.contains(&property)
     }
 
     pub fn operations(&self) -> impl Iterator<Item = &Operation> {
@@ -171,6 +186,10 @@ impl Meta {
             Naming::Field(field) => Some(field),
             _ => (self.name == "User").then_some("email"),
         }
+    }
+
+    pub(crate) fn fields_and_tables(&self) -> impl Iterator<Item = &Field> + Clone {
+        self.fields.iter().chain(self.tables.iter().map(|table| &table.field))
     }
 
     /// The fields that have a column.

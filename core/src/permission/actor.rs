@@ -7,8 +7,9 @@ use futures_util::future::BoxFuture;
 use super::{ADMINISTRATOR, Restriction, User};
 use crate::{Change, Error, ErrorKind, Json, Meta, Result, Tx};
 
-/// What the engine does with a document. A [`Ceiling`] grants these one by one.
+/// What the engine does with a document. An agent is granted these one by one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Action {
     Read,
     /// Creating or changing.
@@ -21,6 +22,7 @@ pub enum Action {
 }
 
 impl Action {
+    #[doc(hidden)]
     pub const ALL: [Self; 6] =
         [Self::Read, Self::Write, Self::Submit, Self::Cancel, Self::Delete, Self::Operate];
 
@@ -141,10 +143,12 @@ impl Actor {
 
     /// The user as an agent. Only a user can be narrowed, and only once, so a ceiling cannot be
     /// swapped for a wider one.
+    #[doc(hidden)]
     pub fn agent(user: Arc<User>, ceiling: Arc<dyn Ceiling>) -> Self {
         Self { ceiling: Some(ceiling), ..user.into() }
     }
 
+    #[doc(hidden)]
     pub fn within(self, origin: Origin, host: Arc<dyn ToolHost>) -> Self {
         Self { origin: Some(Arc::new(origin)), host: Some(host), ..self }
     }
@@ -176,7 +180,7 @@ impl Actor {
         }
     }
 
-    /// Whether a [`Ceiling`] narrows the user.
+    /// Whether the user acts through an agent, under the limits of its profiles.
     pub fn is_agent(&self) -> bool {
         self.ceiling.is_some()
     }
@@ -190,6 +194,7 @@ impl Actor {
         self.ceiling.as_ref().map(|ceiling| ceiling.restrictions()).unwrap_or_default()
     }
 
+    #[doc(hidden)]
     pub fn origin(&self) -> Option<&Origin> {
         self.origin.as_deref()
     }

@@ -88,6 +88,7 @@ impl Explanation {
     }
 }
 
+#[doc(hidden)]
 impl Tx {
     /// What a user's permissions let them do with a document that they may read.
     pub async fn rights(&self, user: &Arc<User>, doctype: &str, name: &str) -> Result<Rights> {
@@ -346,7 +347,7 @@ fn protected_fields(access: Access) -> Vec<FieldRuling> {
                 .collect(),
         })
     };
-    let own = meta.fields.iter().chain(meta.tables.iter().map(|table| &table.field));
+    let own = meta.fields_and_tables();
     let of_rows = meta.children().flat_map(|(table, child)| {
         child.fields.iter().filter(|field| field.level > 0).map(move |field| [table, field])
     });

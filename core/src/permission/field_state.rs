@@ -17,6 +17,7 @@ pub struct FieldState {
 impl Visible {
     /// The state of a field of the document, or of one of its rows. A rule that reads a hidden
     /// field is passed over, because its outcome would tell of that field.
+    #[doc(hidden)]
     pub fn state(&self, row: Option<(&Table, &Document)>, field: &Field, at: Format) -> FieldState {
         let doc: &Document = self;
         let part = row.map_or(doc, |(_, row)| row);

@@ -131,7 +131,7 @@ impl FieldAccess {
         if !self.has_level_to_write(field) {
             return Err(Error::not_permitted("this user may not change it. Leave it out.").on(name));
         }
-        if field.is_maintained || field.is_standard || (field.read_only && !self.is_system) {
+        if !field.is_content() || (field.read_only && !self.is_system) {
             return Err(Error::invalid("it is read-only. Leave it out.").on(name));
         }
         Ok(())
@@ -157,7 +157,7 @@ impl FieldAccess {
                 meta.name
             ))),
             None => {
-                let fields = meta.fields.iter().chain(meta.tables.iter().map(|table| &table.field));
+                let fields = meta.fields_and_tables();
                 let hint =
                     suggest(name, fields.filter(|f| self.may_know(f)).map(|f| f.name.as_str()));
                 Err(Error::input(format!("{} has no field {}.{hint}", meta.name, quote(name))))

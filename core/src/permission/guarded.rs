@@ -23,7 +23,7 @@ impl Guarded {
         let hiding = Hiding { schema, restrictions };
         let mut guarded = Self::default();
         for part in std::iter::once(top).chain(top.children().map(|(_, child)| child.as_ref())) {
-            let fields = part.fields.iter().chain(part.tables.iter().map(|table| &table.field));
+            let fields = part.fields_and_tables();
             for field in fields.filter(|field| !field.is_standard) {
                 let key = || (field.doctype.clone(), field.name.clone());
                 guarded.hidden.extend(hiding.hides(top, part, &field.name).then(key));

@@ -33,6 +33,7 @@ impl Access<'_> {
     }
 }
 
+#[doc(hidden)]
 impl Tx {
     pub(super) fn within(&self, restrictions: &[Restriction], meta: &Meta) -> Rule {
         let rule = |restriction: &Restriction| match restriction.kind {
@@ -75,9 +76,9 @@ fn check_path(meta: &Meta, path: &str) -> Result<()> {
         }
         None => (meta, path),
     };
-    let own = meta.fields.iter().chain(meta.tables.iter().map(|table| &table.field));
+    let own = meta.fields_and_tables();
     match own.clone().find(|field| field.name == name) {
-        Some(field) if field.is_standard || field.is_maintained => {
+        Some(field) if !field.is_content() => {
             Err(Error::input(format!("{name} is kept by the site itself, and cannot be named.")))
         }
         Some(_) => Ok(()),

@@ -75,7 +75,7 @@ impl User {
             full_name: doc.text("full_name").unwrap_or(name).to_owned(),
             enabled: doc.flag("enabled"),
             roles: roles.iter().filter(is_held).map(|role| role.name().to_owned()).collect(),
-            permissions: permissions.iter().map(Document::parse).collect::<Result<_>>()?,
+            permissions: permissions.iter().map(UserPermission::read).collect::<Result<_>>()?,
             shared: shared_with(tx, name).await?,
         }))
     }

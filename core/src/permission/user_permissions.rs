@@ -5,20 +5,27 @@ use serde::Deserialize;
 
 use super::explanation::Part;
 use super::{Access, Rule, User};
-use crate::meta::slot;
+use crate::meta::{AMENDED_FROM, slot};
 use crate::store::{self, DOC, Kin};
-use crate::{Field, Meta, fold};
+use crate::{Document, Field, Meta, Result, fold};
 
 const MOST_BOUND: usize = 20;
 const ROW: &str = "row";
 
 #[derive(Deserialize)]
 pub(super) struct UserPermission {
+    /// Folded.
     allow: String,
     for_value: String,
     applicable_for: Option<String>,
     is_default: bool,
     hide_descendants: bool,
+}
+
+impl UserPermission {
+    pub(super) fn read(doc: &Document) -> Result<Self> {
+        doc.parse().map(|row: Self| Self { allow: fold(&row.allow), ..row })
+    }
 }
 
 impl User {
@@ -29,7 +36,7 @@ impl User {
         }
         let target = fold(target);
         let applies = |row: &&UserPermission| {
-            fold(&row.allow) == target
+            row.allow == target
                 && row.applicable_for.as_ref().is_none_or(|name| *name == doctype.name)
         };
         self.permissions.iter().filter(applies).collect()
@@ -42,7 +49,7 @@ impl User {
         let only =
             rows.first().filter(|first| rows.iter().all(|row| row.for_value == first.for_value));
         let chosen = rows.iter().find(|row| row.is_default).or(only);
-        chosen.filter(|_| field.name != "amended_from").map(|row| row.for_value.as_str())
+        chosen.filter(|_| field.name != AMENDED_FROM).map(|row| row.for_value.as_str())
     }
 }
 

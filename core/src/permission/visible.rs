@@ -32,6 +32,7 @@ impl Visible {
     }
 
     /// `name`, and the fields and tables asked for.
+    #[doc(hidden)]
     pub fn show_only(&self, names: &[String], format: Format) -> Result<Object> {
         let mut object = Object::from_iter([("name".to_owned(), self.name().into())]);
         let mut seen = HashSet::new();

@@ -226,6 +226,7 @@ pub(super) fn names(field: &str, filters: [&Json; 2]) -> bool {
 impl crate::Query {
     /// Filters in any of their forms as a list of `[field, operator, value]`, each with a DocType in
     /// front if it was given one.
+    #[doc(hidden)]
     pub fn listed_filters(filters: &Json) -> Result<Vec<Vec<Json>>> {
         let listed = |term: Term| {
             let words = term.doctype.into_iter().chain([term.field, term.operator.name]);

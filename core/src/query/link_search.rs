@@ -7,6 +7,7 @@ use crate::meta::{DEFAULT_LENGTH, slot};
 use crate::store::{self, DOC};
 use crate::{Actor, Error, Result, Right, Tx, fold};
 
+#[doc(hidden)]
 impl Tx {
     /// Lists the documents that hold `text` in their name or a search field, those whose name starts
     /// with it first. It shows and searches nothing else,

@@ -10,7 +10,6 @@ use super::sandbox::failure::Blame;
 use super::sandbox::{Program, Wanted};
 use super::{Capability, document};
 use crate::app::Hook;
-use crate::text::{quote, suggest};
 use crate::{
     Action, Actor, Arguments, Context, CustomTool, DateStyle, Document, Error, Event, Field,
     FieldAccess, FieldType, Json, Object, Operation, Parameter, Result, Right, Tx,
@@ -162,10 +161,7 @@ pub(super) fn fields(doc: &Document, table: &str) -> Result<Vec<Field>> {
     let read = |row: &Document| {
         let text = |field: &str| row.text(field).map(str::to_owned);
         let kind = row.text("fieldtype").unwrap_or("Data");
-        let kind = FieldType::named(kind).ok_or_else(|| {
-            let hint = suggest(kind, FieldType::ALL.iter().map(|kind| kind.name()));
-            Error::invalid(format!("{} is not a field type.{hint}", quote(kind))).on("fieldtype")
-        })?;
+        let kind = FieldType::named(kind).map_err(|it| Error::invalid(it).on("fieldtype"))?;
         let name = row.text("fieldname").unwrap_or_default();
         let plain = Parameter::new(name, kind, row.text("description").unwrap_or_default()).0;
         Ok(Field {

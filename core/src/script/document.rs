@@ -59,7 +59,7 @@ pub(super) fn apply(
             // A row that was copied from another brings these along.
             slot::NAME | slot::IDX if meta.is_child => continue,
             slot::NAME => {}
-            _ if field.is_standard || field.is_maintained => {
+            _ if !field.is_content() => {
                 return Err(Error::invalid(format!("{key}: the site sets it.")));
             }
             _ => {}

@@ -40,6 +40,7 @@ pub(super) struct Run<'a> {
     pub shares_time: bool,
 }
 
+#[doc(hidden)]
 impl Tx {
     /// Runs code that can call the actor's tools and nothing else, and gives its result.
     pub async fn run_script(&mut self, actor: &Actor, code: &str, args: Object) -> Result<Json> {

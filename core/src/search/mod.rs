@@ -30,6 +30,7 @@ pub struct Hit {
     pub title: String,
 }
 
+#[doc(hidden)]
 impl Tx {
     /// The documents in which each word of `text` starts some word of a readable field. Without
     /// `doctypes`, it looks in all that the actor may read. Logs and derived DocTypes have no index.

@@ -6,7 +6,7 @@ use super::header::{Names, Target};
 use super::import::Job;
 use super::report::{Problem, Warnings};
 use super::source::{Row, letter};
-use crate::meta::slot;
+use crate::meta::{AMENDED_FROM, slot};
 use crate::text::{fold, quote};
 use crate::{Error, Meta, Result};
 
@@ -166,10 +166,8 @@ fn is_written(target: &Target, job: &Job) -> bool {
         slot::NAME => true,
         slot::DOCSTATUS => table.is_none(),
         slot::OWNER | slot::CREATION => job.is_system && table.is_none(),
-        _ if field.is_standard || field.is_maintained || (field.is_virtual && field.read_only) => {
-            false
-        }
-        _ => job.is_system || !field.read_only || field.name == "amended_from",
+        _ if !field.is_content() || (field.is_virtual && field.read_only) => false,
+        _ => job.is_system || !field.read_only || field.name == AMENDED_FROM,
     }
 }
 

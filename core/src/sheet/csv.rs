@@ -7,7 +7,7 @@ use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::cell::Cell;
-use super::source::{Grid, LARGEST_ROW, MIB, Row, Sheet, View, Visit, too_large, unreadable};
+use super::source::{Grid, LARGEST_ROW, MIB, Row, Sheet, View, Visit, unreadable};
 use crate::text::quote;
 use crate::{Error, Result};
 
@@ -166,7 +166,10 @@ impl<R: BufRead> Lines<R> {
                 Put the whole cell in quotes, and double those inside it."
             ))
         } else if self.row_size > LARGEST_ROW {
-            too_large(format!("Row {row}: a row may hold at most {} MiB.", LARGEST_ROW / MIB))
+            Error::past_limit(format!(
+                "Row {row}: a row may hold at most {} MiB.",
+                LARGEST_ROW / MIB
+            ))
         } else {
             unreadable(error)
         }

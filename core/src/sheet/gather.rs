@@ -13,10 +13,10 @@ use super::line::{Given, Line, LineReader};
 use super::merged::{Merged, Range};
 use super::reader::Batch;
 use super::report::{Problem, Warnings};
-use super::source::{MIB, Row, too_large};
+use super::source::{MIB, Row};
 use super::survey::{Role, Survey};
 use crate::write::MOST_ROWS;
-use crate::{Fixture, Json, Object, Result, Value};
+use crate::{Error, Fixture, Json, Object, Result, Value};
 
 const LARGEST_DOCUMENT: usize = 32 * MIB;
 
@@ -118,14 +118,14 @@ impl<'a> Gatherer<'a> {
                 open.draft.table_rows[slot].push(number);
             }
             if rows.len() > MOST_ROWS {
-                return Err(too_large(format!(
+                return Err(Error::past_limit(format!(
                     "Row {number}: a table may have at most {MOST_ROWS} rows."
                 )));
             }
         }
         if open.size > LARGEST_DOCUMENT {
             let most = LARGEST_DOCUMENT / MIB;
-            return Err(too_large(format!(
+            return Err(Error::past_limit(format!(
                 "Row {number}: the rows of a document may hold at most {most} MiB."
             )));
         }

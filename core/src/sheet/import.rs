@@ -61,6 +61,7 @@ struct Import<'a> {
     report: ImportReport,
 }
 
+#[doc(hidden)]
 impl Tx {
     /// Creates or updates the documents in a file. The system imports them as it does fixtures, and
     /// anyone else under all their limits.

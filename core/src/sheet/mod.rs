@@ -6,6 +6,7 @@
 
 mod cell;
 mod columns;
+mod convert;
 mod csv;
 mod date;
 mod draft;

@@ -11,7 +11,7 @@ use super::cell::Cell;
 use super::csv::Csv;
 use super::merged::Range;
 use super::xlsx::Workbook;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 pub(super) const MOST_COLUMNS: usize = 1000;
 pub(super) const MOST_ROWS: u64 = 5_000_000;
@@ -120,7 +120,7 @@ impl Row {
             self.cells[column] = cell;
             return Ok(());
         };
-        Err(too_large(format!("Row {}, column {}: {excess}.", self.number, letter(column))))
+        Err(Error::past_limit(format!("Row {}, column {}: {excess}.", self.number, letter(column))))
     }
 
     /// The cells that are not empty, with their columns.
@@ -142,8 +142,4 @@ pub(super) fn letter(column: usize) -> String {
 
 pub(super) fn unreadable(cause: impl Display) -> Error {
     Error::input(format!("The file cannot be read: {cause}."))
-}
-
-pub(super) fn too_large(message: String) -> Error {
-    Error::new(ErrorKind::LimitExceeded, message)
 }

@@ -2,17 +2,18 @@
 
 use std::ops::ControlFlow;
 
-use super::cell::{Cell, Settled, Spelling};
+use super::cell::Cell;
 use super::columns::Columns;
+use super::convert::{Settled, Spelling};
 use super::date::{Date, DateOrder, YearFirstSigns};
 use super::header::Header;
 use super::import::Job;
 use super::number::{DecimalMark, Number};
-use super::source::{Grid, Row, View, too_large};
+use super::source::{Grid, Row, View};
 use crate::meta::{Storage, slot};
 use crate::text::folded;
 use crate::value::to_float;
-use crate::{FieldType, Result};
+use crate::{Error, FieldType, Result};
 
 const TOTALS: [&str; 17] = [
     "total",
@@ -87,7 +88,9 @@ impl Survey {
                 (rows, last) = (rows + 1, row);
             }
             if let Some(most) = job.options.most_rows.filter(|most| rows > *most) {
-                return Err(too_large(format!("The file has more than {most} rows. Split it.")));
+                return Err(Error::past_limit(format!(
+                    "The file has more than {most} rows. Split it."
+                )));
             }
             Ok(if is_wanted() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
         })?;

@@ -17,7 +17,7 @@ pub(super) struct Workbook {
     xlsx: Xlsx<Box<dyn Bytes>>,
     worksheets: Vec<Worksheet>,
     /// Merged cells are listed at a worksheet's end, so asking for them takes a whole pass.
-    has_merged: bool,
+    may_merge: bool,
 }
 
 struct Worksheet {
@@ -30,7 +30,7 @@ struct Worksheet {
 
 impl Workbook {
     pub(super) fn open(sheet: &Sheet) -> Result<Self> {
-        let has_merged = inspect(sheet)?;
+        let may_merge = inspect(sheet)?;
         let xlsx = Xlsx::new(sheet.bytes()?).map_err(damaged)?;
         let worksheets = (xlsx.sheets_metadata().iter())
             .filter(|sheet| sheet.typ == SheetType::WorkSheet)
@@ -39,7 +39,7 @@ impl Workbook {
                 is_visible: sheet.visible == SheetVisible::Visible,
                 uncomputed: None,
             });
-        Ok(Self { worksheets: worksheets.collect(), xlsx, has_merged })
+        Ok(Self { worksheets: worksheets.collect(), xlsx, may_merge })
     }
 }
 
@@ -103,7 +103,7 @@ impl Grid for Workbook {
     }
 
     fn merged(&mut self, view: usize) -> Result<Vec<Range>> {
-        if !self.has_merged {
+        if !self.may_merge {
             return Ok(Vec::new());
         }
         let merged = self.xlsx.merge_cells_by_sheet_name(&self.worksheets[view].name);

@@ -6,7 +6,7 @@ use std::io::{BufReader, Read};
 use quick_xml::events::Event;
 use zip::ZipArchive;
 
-use super::source::{LARGEST_ROW, MIB, Sheet, too_large};
+use super::source::{LARGEST_ROW, MIB, Sheet};
 use crate::{Error, Result};
 
 /// Of all parts unpacked, and also of the text of all cells, which may share it.
@@ -18,10 +18,10 @@ const MOST_PACKING: u64 = 200;
 const MOST_MERGED: usize = 1_000_000;
 
 /// Refuses a small file that would unpack into a huge one. No part can exceed its declared size.
-/// Gives whether any cells are merged.
+/// Gives whether cells may be merged, which it can rule out where it has read every worksheet.
 pub(super) fn inspect(sheet: &Sheet) -> Result<bool> {
     let mut archive = ZipArchive::new(sheet.bytes()?).map_err(damaged)?;
-    let (mut total, mut parts) = (0_u64, Vec::new());
+    let (mut total, mut large, mut has_small_sheet) = (0_u64, Vec::new(), false);
     for index in 0..archive.len() {
         let part = archive.by_index_raw(index).map_err(damaged)?;
         let name = part.name().map_err(damaged)?.to_ascii_lowercase();
@@ -31,20 +31,22 @@ pub(super) fn inspect(sheet: &Sheet) -> Result<bool> {
         if total > LARGEST_CONTENT as u64 {
             return Err(unpacks_too_far());
         } else if is_large && part.size() / MOST_PACKING > part.compressed_size() {
-            return Err(too_large(format!(
+            return Err(Error::past_limit(format!(
                 "A part of a workbook may unpack to at most {MOST_PACKING} times its size. Save it as CSV."
             )));
         } else if part.size() > LARGEST_HELD as u64 && is_held.iter().any(|end| name.ends_with(end))
         {
-            return Err(too_large(format!(
+            return Err(Error::past_limit(format!(
                 "The distinct texts or the styles of a workbook may take at most {} MiB. Save it as CSV.",
                 LARGEST_HELD / MIB
             )));
         }
-        parts.extend((!name.contains("/media/")).then_some(index));
+        large.extend((is_large && !name.contains("/media/")).then_some(index));
+        has_small_sheet |= !is_large && name.contains("worksheets/") && name.ends_with(".xml");
     }
-    parts.into_iter().try_fold(false, |has_merged, index| {
-        Ok(inspect_part(archive.by_index(index).map_err(damaged)?)? || has_merged)
+    let is_unknown = has_small_sheet || large.is_empty();
+    large.into_iter().try_fold(is_unknown, |may_merge, index| {
+        Ok(inspect_part(archive.by_index(index).map_err(damaged)?)? || may_merge)
     })
 }
 
@@ -59,13 +61,13 @@ fn inspect_part(part: impl Read) -> Result<bool> {
     let (mut buffer, mut open_in_cell, mut merged) = (Vec::new(), String::new(), 0);
     loop {
         if open_in_cell.is_empty() {
-            xml.get_mut().set_limit(LARGEST_ROW as u64 + 1);
+            xml.get_mut().set_limit(LARGEST_ROW as u64);
         }
         buffer.clear();
         let event = xml.read_event_into(&mut buffer);
         if xml.get_ref().limit() == 0 {
-            return Err(too_large(
-                "The workbook has a huge cell. One may hold at most 1 MiB.".into(),
+            return Err(Error::past_limit(
+                "The workbook has a huge cell. One may hold at most 1 MiB.",
             ));
         }
         match event {
@@ -91,7 +93,7 @@ fn inspect_part(part: impl Read) -> Result<bool> {
             Ok(_) => {}
         }
         if merged > MOST_MERGED {
-            return Err(too_large(format!(
+            return Err(Error::past_limit(format!(
                 "A worksheet may have at most {MOST_MERGED} merged ranges. Unmerge them."
             )));
         }
@@ -99,7 +101,7 @@ fn inspect_part(part: impl Read) -> Result<bool> {
 }
 
 pub(super) fn unpacks_too_far() -> Error {
-    too_large(format!(
+    Error::past_limit(format!(
         "A workbook may unpack to at most {} MiB. Save it as CSV.",
         LARGEST_CONTENT / MIB
     ))

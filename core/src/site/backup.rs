@@ -41,6 +41,7 @@ async fn our_tables(conn: &Conn) -> Result<Vec<String>> {
     Ok(ours)
 }
 
+#[doc(hidden)]
 impl Site {
     /// Writes the site as it was at one moment, while calls go on. The file appears only when whole.
     pub async fn backup(&self, system: &Actor, file: &Path) -> Result<()> {

@@ -13,6 +13,7 @@ pub(super) struct Closing {
     tasks: watch::Sender<()>,
 }
 
+#[doc(hidden)]
 impl Site {
     /// Starts a task that goes on whether or not anyone waits for it, and that a stopping server
     /// lets finish.

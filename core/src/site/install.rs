@@ -28,6 +28,7 @@ struct Upgrade {
 /// An app whose DocTypes differ from the site's, with whether it is new to the site.
 type Due<'a> = (&'a App, bool);
 
+#[doc(hidden)]
 impl Site {
     /// The apps that can be installed, each with whether it is.
     pub async fn apps(&self) -> Result<Vec<(&'static str, bool)>> {

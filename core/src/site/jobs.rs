@@ -15,6 +15,7 @@ const EARLY: i64 = HOUR / 2;
 /// After this long, a job whose node has died is run by another.
 const LEASE: i64 = HOUR;
 
+#[doc(hidden)]
 impl Site {
     /// Runs each job that has not finished within its period. Call it at start and every hour.
     ///

@@ -52,6 +52,7 @@ struct Shared {
 impl Site {
     /// Creates a closed site in the options' folder. Also gives the system actor, which is why
     /// only the command line calls this.
+    #[doc(hidden)]
     pub async fn create(options: SiteOptions, apps: Vec<App>) -> Result<(Self, Actor)> {
         if options.site_exists() {
             return Err(Error::conflict(format!(
@@ -68,6 +69,7 @@ impl Site {
     }
 
     /// Opens a site, first migrating it if this binary is newer. See [`create`](Self::create).
+    #[doc(hidden)]
     pub async fn open(options: SiteOptions, apps: Vec<App>) -> Result<(Self, Actor)> {
         if !options.site_exists() {
             return Err(Error::not_found(format!(
@@ -117,6 +119,7 @@ impl Site {
         )))
     }
 
+    #[doc(hidden)]
     pub fn options(&self) -> &SiteOptions {
         &self.0.options
     }
@@ -127,6 +130,7 @@ impl Site {
     }
 
     /// A connection that only reads, for an app's fixed tables.
+    #[doc(hidden)]
     pub fn db(&self) -> &Conn {
         &self.0.readers
     }
@@ -136,11 +140,13 @@ impl Site {
     }
 
     /// Selects the number for [`read_at`](Self::read_at), as part of another statement.
+    #[doc(hidden)]
     pub fn generation_expr() -> Expr {
         state::generation_expr()
     }
 
     /// Reads with configuration that is at least as new as `generation`.
+    #[doc(hidden)]
     pub async fn read_at(&self, generation: i64) -> Result<Tx> {
         Ok(Tx::new(self.clone(), self.0.database.reader(), self.config(generation).await?))
     }
@@ -171,11 +177,13 @@ impl Site {
     }
 
     /// Encrypts text under the site's key, for a fixed table.
+    #[doc(hidden)]
     pub fn seal(&self, system: &Actor, plain: &str) -> Result<String> {
         system.require_system("use the site's key")?;
         self.vault().seal(plain)
     }
 
+    #[doc(hidden)]
     pub fn unseal(&self, system: &Actor, sealed: &str) -> Result<String> {
         system.require_system("use the site's key")?;
         self.vault().open(sealed)

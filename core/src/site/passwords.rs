@@ -50,6 +50,7 @@ impl User {
     }
 }
 
+#[doc(hidden)]
 impl Site {
     /// The enabled user with this login and password. An unknown login takes as long to refuse.
     pub async fn verify_password(
@@ -75,6 +76,7 @@ impl Site {
     }
 }
 
+#[doc(hidden)]
 impl Tx {
     /// The plain text of a Password field, for [`Settings`](crate::Settings) that must replay it.
     pub fn password(&self, system: &Actor, doc: &Document, field: &str) -> Result<Option<String>> {

@@ -26,6 +26,7 @@ impl Signer {
     }
 }
 
+#[doc(hidden)]
 impl Site {
     /// The same on every node, and after a restore.
     pub fn signer(&self, system: &Actor, purpose: &str) -> Result<Signer> {

@@ -31,6 +31,7 @@ pub struct Sql {
     limit: u32,
 }
 
+#[doc(hidden)]
 impl Tx {
     /// Checks a SELECT, of which at most `limit` rows are wanted. It may name the DocTypes that the
     /// actor may read and that `admit` does not refuse, as `tab<DocType>`.
@@ -54,6 +55,7 @@ impl Tx {
     }
 }
 
+#[doc(hidden)]
 impl Site {
     /// `SQLite`, `PostgreSQL` or `MariaDB`.
     pub fn sql_dialect(&self) -> &'static str {
@@ -68,7 +70,6 @@ impl Site {
     }
 
     /// A statement that has not passed the guard, to test the layer behind it.
-    #[doc(hidden)]
     pub fn unguarded_sql(&self, system: &Actor, text: &str, limit: u32) -> Result<Sql> {
         system.require_system("run SQL without the guard")?;
         Ok(Sql { site: self.clone(), text: text.to_owned(), labels: Labels::default(), limit })

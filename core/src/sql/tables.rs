@@ -223,6 +223,7 @@ impl Way<'_> {
     }
 }
 
+#[doc(hidden)]
 impl Tx {
     /// The DocType that SQL knows by this name: `tab<DocType>`, in any case.
     pub fn sql_table(&self, name: &str) -> Option<&Meta> {

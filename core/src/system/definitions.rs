@@ -56,9 +56,7 @@ fn prepare_doctype(cx: &Context, doc: &mut Document) -> Result<()> {
 
 async fn redefine_doctype(cx: Context<'_>, doc: &mut Document) -> Result<()> {
     // An app's DocTypes are in the schema before their documents are written.
-    if cx.tx.is_installing
-        && cx.tx.doctype(doc.name()).is_some_and(|meta| meta.controller.app.is_some())
-    {
+    if cx.tx.is_installing && cx.tx.doctype(doc.name()).is_some_and(|meta| meta.is_built_in()) {
         return Ok(());
     }
     cx.tx.redefine(doc.name()).await
@@ -80,15 +78,8 @@ fn check_setter(cx: &Context, doc: &Document) -> Result<()> {
     if is_for_field && doc.text("field_name").is_none() {
         return Err(Error::invalid("a Property Setter for a DocField needs it.").on("field_name"));
     }
-    let is_built_in = doc
-        .text("doc_type")
-        .and_then(|name| cx.tx.doctype(name))
-        .is_some_and(|meta| meta.controller.app.is_some());
-    let is_structural = matches!(
-        property,
-        "fieldtype" | "is_virtual" | "istable" | "issingle" | "is_tree" | "is_submittable"
-    );
-    if is_built_in && is_structural {
+    let target = doc.text("doc_type").and_then(|name| cx.tx.doctype(name));
+    if target.is_some_and(|meta| meta.relies_on(property)) {
         return Err(Error::invalid(format!(
             "the code of a built-in DocType relies on its {}.",
             quote(property)

@@ -26,6 +26,7 @@ pub enum Value {
     Datetime(DateTime<Utc>),
     Time(NaiveTime),
     /// A Password field as it is stored. See [`Context::password`](crate::Context::password).
+    #[doc(hidden)]
     Sealed(String),
 }
 
@@ -38,6 +39,7 @@ pub struct Format {
 
 impl Value {
     /// Stands in for a secret wherever its presence is worth showing.
+    #[doc(hidden)]
     pub const MASK: &str = "********";
 
     pub fn is_null(&self) -> bool {

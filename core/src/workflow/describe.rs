@@ -5,6 +5,7 @@ use serde_json::json;
 use super::{State, Transition};
 use crate::{Action, Actor, Json, Meta, Result, Tx};
 
+#[doc(hidden)]
 impl Tx {
     /// The DocType's active workflow, in the keys of a Workflow document. A `condition` or
     /// `update_field` that tells of a hidden field is left out, and `has_condition` remains.

@@ -104,7 +104,7 @@ fn check_state(tx: &Tx, workflow: &Workflow, meta: &Meta, state: &State) -> Resu
     let Some((name, text)) = &state.update else { return Ok(()) };
     let refused = |error: Error| Error::invalid(error.to_string()).at("update_field");
     let field = FieldAccess::unlimited().readable(meta, name).map_err(refused)?;
-    if field.is_standard || field.is_maintained || *name == workflow.field {
+    if !field.is_content() || *name == workflow.field {
         return Err(Error::invalid(format!("the site sets {name}.")).on("update_field"));
     }
     let value = field.parse(&json!(text), tx.zone()).map_err(refused)?;

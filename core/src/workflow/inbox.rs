@@ -53,6 +53,7 @@ fn cursor(doctype: &str, name: &str) -> String {
 /// each transition takes.
 type Candidate = (Document, Vec<bool>);
 
+#[doc(hidden)]
 impl Tx {
     /// Lists up to `limit` documents on which the user could apply a workflow action now. `from` is
     /// the `next` of the page before. A page can be short, or empty, and still have a `next`.

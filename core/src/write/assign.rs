@@ -80,7 +80,7 @@ impl Input {
                 break;
             }
             if let Some(field) = meta.field(key).filter(|field| self.access.may_know(field)) {
-                if !(self.is_fixture && (field.is_standard || field.is_maintained)) {
+                if !self.is_fixture || field.is_content() {
                     faults.keep(self.assign_field(doc, &meta, field, json));
                 }
                 continue;

@@ -8,7 +8,6 @@ use sea_orm::sea_query::{Expr, ExprTrait};
 use crate::app::Nature;
 use crate::attached::ATTACHED;
 use crate::store::{self, DOC};
-
 use crate::text::{fold, quote};
 use crate::{Actor, Document, Error, Field, FieldType, Meta, Result, Table, Tx};
 

@@ -8,14 +8,12 @@ use sea_orm::sea_query::{Expr, ExprTrait};
 
 use super::Edit;
 use crate::db::Lock;
-use crate::meta::slot;
+use crate::meta::{AMENDED_FROM, slot};
 use crate::store::{self, DOC};
 use crate::text::quote;
 use crate::{
     Action, Actor, Document, Error, Field, FieldType, Json, Object, Result, Right, Tx, secret,
 };
-
-const AMENDED_FROM: &str = "amended_from";
 
 impl Tx {
     /// Starts a new document as a copy of one that the actor may read. It leaves out `no_copy`
@@ -109,10 +107,8 @@ impl Tx {
 }
 
 fn copy_values(from: &Document, to: &mut Document, is_kept: impl Fn(&Field) -> bool) {
-    let is_content = |field: &&Field| {
-        !field.is_standard && !field.is_maintained && field.kind != FieldType::Password
-    };
-    for field in from.meta.columns().filter(is_content).filter(|field| is_kept(field)) {
+    let is_copied = |field: &&Field| field.is_content() && field.kind != FieldType::Password;
+    for field in from.meta.columns().filter(is_copied).filter(|field| is_kept(field)) {
         to.values[field.slot] = from.at(field.slot).clone();
     }
     to.is_copy = true;

@@ -167,6 +167,7 @@ impl Edit {
     }
 
     /// The same for one row.
+    #[doc(hidden)]
     pub fn expect_in_row(&self, table: &str, row: &str, expected: &Object) -> Result<()> {
         let stored = self.stored.as_ref().unwrap_or(&self.doc);
         let table = self.input.access.readable_table(&stored.meta, table)?;
@@ -196,6 +197,7 @@ impl Edit {
     }
 
     /// The names of the rows that the edit has removed so far, from tables that the actor may read.
+    #[doc(hidden)]
     pub fn removed_rows(&self) -> Vec<String> {
         let access = &self.input.access;
         let tables = self

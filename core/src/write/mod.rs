@@ -63,6 +63,7 @@ impl Saved {
     }
 
     /// The position of a row, counted from 1.
+    #[doc(hidden)]
     pub fn row_number(&self, table: &str, row: &str) -> Option<usize> {
         self.change
             .latest()
@@ -74,6 +75,7 @@ impl Saved {
 
     /// The changes to the fields that the actor may read, as in [`Change::describe`]. Nothing if
     /// they may not read the document at all.
+    #[doc(hidden)]
     pub fn changes(&self, format: Format) -> Option<Object> {
         (!self.access.is_blind).then(|| self.change.describe_to(&self.access, format))
     }

@@ -51,8 +51,8 @@ impl Tx {
         self.operation_depth = outer;
         // One that has saved the document itself, and changed nothing else, leaves nothing to save.
         let this = (edit.doc.meta.name.clone(), edit.doc.name().to_owned());
-        let is_saved = self.written_by_hooks[written_so_far..].contains(&this)
-            && edit.stored.as_ref().is_some_and(|stored| stored.has_same_content(&edit.doc));
+        let is_saved =
+            self.written_by_hooks[written_so_far..].contains(&this) && edit.is_unchanged();
         let mut result = self.ascend(result)?;
         guarded::drop_hidden_keys(&edit.input.access, &mut result);
         let (actor, stored) =
@@ -73,14 +73,10 @@ impl Tx {
 }
 
 fn declared(meta: &Meta, name: &str) -> Result<Arc<Operation>> {
-    meta.controller.operations.iter().find(|operation| operation.name == name).cloned().ok_or_else(
-        || {
-            let hint =
-                match suggest(name, meta.operations().map(|operation| operation.name.as_str())) {
-                    hint if hint.is_empty() => " It declares none.".to_owned(),
-                    hint => hint,
-                };
-            Error::input(format!("{} has no operation {}.{hint}", meta.name, quote(name)))
-        },
-    )
+    let found = meta.controller.operations.iter().find(|operation| operation.name == name);
+    found.cloned().ok_or_else(|| {
+        let hint = suggest(name, meta.operations().map(|operation| operation.name.as_str()));
+        let hint = if hint.is_empty() { " It declares none." } else { &hint };
+        Error::input(format!("{} has no operation {}.{hint}", meta.name, quote(name)))
+    })
 }

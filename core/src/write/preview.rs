@@ -15,12 +15,14 @@ pub struct Preview {
 
 impl Edit {
     /// The document with the input so far, before any fetch or hook.
+    #[doc(hidden)]
     pub fn view(&self) -> Result<Visible> {
         self.actor.allow(&self.doc.meta, Action::Read)?;
         Ok(Visible::new(self.doc.clone(), self.input.access.clone()))
     }
 }
 
+#[doc(hidden)]
 impl Tx {
     /// Runs the steps that come before the write. Hooks may have written on the way, so the
     /// transaction can then only roll back.

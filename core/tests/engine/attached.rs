@@ -72,17 +72,13 @@ async fn comments_are_for_those_who_may_read_their_document() {
     let about_hidden = json!({"reference_doctype": "Bill", "reference_name": "b", "about_field": "contract", "content": "x"});
     site.insert("Comment", about_hidden).await.unwrap();
 
-    let tx = site.site.read().await.unwrap();
-    assert_eq!(
-        values(tx.comments(&ann.actor, "Bill", "B", 0, 2).await, "content"),
-        json!(["x", "three"])
-    );
-    assert_eq!(
-        values(tx.comments(&bob.actor, "Bill", "b", 1, 9).await, "content"),
-        json!(["two", "one"])
-    );
-    assert_eq!(values(tx.comments(&bob.actor, "Bill", "c", 0, 9).await, "content"), json!([]));
-    tx.comments(&cy.actor, "Bill", "b", 0, 9).await.refused(NotFound, "may read");
+    let said = async |by: &Client, name| -> Result<Vec<String>> {
+        Ok(by.comments("Bill", name).await?.into_iter().map(|[_, text]| text).collect())
+    };
+    assert_eq!(said(&ann, "B").await.unwrap(), ["x", "three", "two", "one"]);
+    assert_eq!(said(&bob, "b").await.unwrap(), ["three", "two", "one"]);
+    assert!(said(&bob, "c").await.unwrap().is_empty());
+    said(&cy, "b").await.refused(NotFound, "may read");
     for doctype in ["Comment", "Version", "File"] {
         ann.matching(doctype, json!({})).await.refused(NotPermitted, "read");
     }

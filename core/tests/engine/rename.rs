@@ -85,12 +85,9 @@ async fn everything_that_refers_to_a_document_follows_its_name() {
         _ => None,
     }));
     assert_eq!(versions[0]["name"], json!({"from": "North", "to": "Far and Wide"}));
-    let attached = [
-        tx.comments(actor, "Area", new, 0, 9).await,
-        tx.files(actor, "Area", new).await,
-        tx.shares(actor, "Area", new).await,
-    ];
-    assert_eq!((versions.len(), attached.map(|page| page.unwrap().rows.len())), (2, [1; 3]));
+    let attached = [tx.files(actor, "Area", new).await, tx.shares(actor, "Area", new).await];
+    assert_eq!((versions.len(), attached.map(|page| page.unwrap().rows.len())), (2, [1; 2]));
+    assert_eq!(site.comments("Area", new).await.unwrap().len(), 1);
 }
 
 #[tokio::test]

@@ -113,14 +113,8 @@ async fn transitions_save_submit_update_and_cancel_and_each_leaves_a_comment() {
     let paid = apply(&bob, "d", "Pay").await.unwrap();
     assert_eq!(bob.changes(&paid).await["outcome"]["to"], "Settled");
 
-    let tx = site.site.read().await.unwrap();
-    let comments = tx.comments(&ann.actor, "Claim", "d", 0, 9).await.unwrap().rows;
-    let said = comments
-        .iter()
-        .map(|it| json!([it.get("comment_type"), it.get("content"), it.get("owner")]));
-    let expected =
-        [["Workflow", "Paid", BOB], ["Workflow", "Approved", BOB], ["Workflow", "Pending", ANN]];
-    assert_eq!(Json::from_iter(said), json!(expected));
+    let moves = ann.comments("Claim", "d").await.unwrap();
+    assert_eq!(moves, [[BOB, "→ Paid"], [BOB, "→ Approved"], [ANN, "→ Pending"]]);
 
     site.import(claim_in("Approved", 1, "e")).await.unwrap();
     apply(&bob, "e", "Void").await.unwrap();

@@ -15,10 +15,6 @@ use super::load::Loader;
 /// The modules of the DocTypes that run the site, as opposed to those of a business app.
 const PLATFORM: [&str; 2] = ["Core", "Synapse"];
 
-/// The properties that the code of a built-in DocType relies on.
-const STRUCTURAL: [&str; 6] =
-    ["fieldtype", "is_virtual", "istable", "issingle", "is_tree", "is_submittable"];
-
 /// The keys of a DocType that no file of Frappe's has, so that the site's values stay.
 const OUR_KEYS: [&str; 2] = ["indexes", "other_keys"];
 
@@ -104,7 +100,7 @@ impl Loader<'_> {
         if !has_effect {
             return Some(format!("{property} has no effect"));
         }
-        if meta.is_built_in() && STRUCTURAL.contains(&property) {
+        if meta.relies_on(property) {
             return Some(format!("{} is built in and keeps its {property}", meta.name));
         }
         let value = setter.text("value");

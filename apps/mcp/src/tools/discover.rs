@@ -91,5 +91,6 @@ pub(crate) fn is_permitted(tx: &Tx, actor: &Actor, meta: &Meta, action: Action) 
             .map(|operation| may(operation.right))
             .collect::<Result<Vec<_>>>()?
             .contains(&true),
+        _ => false,
     })
 }

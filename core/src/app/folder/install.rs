@@ -30,6 +30,7 @@ pub struct Installation {
     pub warnings: BTreeSet<String>,
 }
 
+#[doc(hidden)]
 impl Site {
     /// The apps that were installed from folders, in order of name.
     pub async fn folder_apps(&self) -> Result<Vec<InstalledApp>> {

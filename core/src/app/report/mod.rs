@@ -10,9 +10,7 @@ pub use self::output::{Chart, ChartKind, Column, Figure, ReportOutput, ReportRow
 use super::parameter::Signature;
 use crate::script::wait_for_turn;
 use crate::text::{fold, quote, suggest};
-use crate::{
-    Action, Actor, Arguments, Error, ErrorKind, Field, Object, Parameter, Result, Right, Tx,
-};
+use crate::{Action, Actor, Arguments, Error, Field, Object, Parameter, Result, Right, Tx};
 
 type Handler = Box<
     dyn for<'a> Fn(ReportContext<'a>, &'a Arguments) -> BoxFuture<'a, Result<ReportOutput>>
@@ -88,6 +86,7 @@ impl Report {
     }
 }
 
+#[doc(hidden)]
 impl Tx {
     /// The reports that the actor may run, in order of name.
     pub async fn reports(&self, actor: &Actor) -> Result<Vec<Arc<Report>>> {
@@ -136,7 +135,7 @@ impl Tx {
         if output.row_count().min(rows_wanted as usize) > Report::MOST_ROWS as usize {
             let (name, most) = (&report.name, Report::MOST_ROWS);
             let message = format!("{name} has more than {most} rows. Narrow its filters.");
-            return Err(Error::new(ErrorKind::LimitExceeded, message));
+            return Err(Error::past_limit(message));
         }
         output.finish(filters, rows_wanted as usize).map_err(|error| error.at(&report.name))
     }

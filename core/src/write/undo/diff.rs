@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::rows::TableDiff;
-use super::snapshot::{Stored, content, is_content, is_fetched};
+use super::snapshot::{Stored, content};
 use crate::write::Edit;
 use crate::write::assign::Input;
 use crate::{Document, Field, Result};
@@ -101,10 +101,11 @@ impl FieldDiff {
         place: Option<&str>,
     ) -> Result<()> {
         let (meta, access) = (part.meta.clone(), &putting.input.access);
-        let Some(field) = meta.field(&self.field).filter(|field| is_content(field)) else {
+        let Some(field) = meta.field(&self.field).filter(|it| it.is_content() && !it.is_virtual)
+        else {
             return Ok(());
         };
-        let is_work = self.is_chosen || (putting.is_indirect && !is_fetched(field));
+        let is_work = self.is_chosen || (putting.is_indirect && !field.is_fetched());
         if self.is_chosen {
             // Before any comparison, whose outcome would tell of a field that is hidden by now.
             access.check_write(access.known(&meta, &field.name)?)?;

@@ -85,20 +85,12 @@ impl Stored {
 
 /// The fields that hold what people and hooks put into a document.
 pub(super) fn content(meta: &Meta) -> impl Iterator<Item = &Field> {
-    meta.columns().filter(|field| is_content(field))
-}
-
-pub(super) fn is_content(field: &Field) -> bool {
-    !field.is_standard && !field.is_maintained && !field.is_virtual
+    meta.columns().filter(|field| field.is_content())
 }
 
 /// Whether a save works the value out anew, so that it is nobody's work unless an operation set it.
 pub(super) fn is_computed(field: &Field) -> bool {
-    field.read_only || is_fetched(field)
-}
-
-pub(super) fn is_fetched(field: &Field) -> bool {
-    field.fetch.as_ref().is_some_and(|rule| !rule.only_if_empty)
+    field.read_only || field.is_fetched()
 }
 
 impl Snapshot {

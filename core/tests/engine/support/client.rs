@@ -1,6 +1,6 @@
 //! One actor's calls, each in a transaction of its own.
 
-use synapse_core::{Actor, DateStyle, Saved, Site, Tx};
+use synapse_core::{Actor, DateStyle, Happening, Saved, Site, Tx};
 
 use super::{Json, Query, Result, json, object};
 
@@ -11,6 +11,17 @@ pub(crate) struct Client {
 }
 
 impl Client {
+    /// Who said what in a document's history, newest first. A workflow's step is `→ State`.
+    pub(crate) async fn comments(&self, doctype: &str, name: &str) -> Result<Vec<[String; 2]>> {
+        let history = self.site.read().await?.history(&self.actor, doctype, name, 0, 99).await?;
+        let said = history.entries.into_iter().filter_map(|entry| match entry.what {
+            Happening::Commented(text) => Some([entry.user, text]),
+            Happening::Moved(state) => Some([entry.user, format!("→ {state}")]),
+            _ => None,
+        });
+        Ok(said.collect())
+    }
+
     /// Commits unless `work` fails.
     pub(crate) async fn write<T>(
         &self,
