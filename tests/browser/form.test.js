@@ -258,6 +258,15 @@ test("only what was touched is saved", async (t) => {
   assert.deepEqual(await page.locator(".change").allInnerTexts(), ["Title: Touched"]);
 });
 
+test("a save whose answer is lost is not said to have failed", async (t) => {
+  const page = await site.visit(t, ADMINISTRATOR, "/app/sample/-/new");
+  await input(page, "name").fill("Unanswered");
+  await page.evaluate(() => void (window.fetch = () => Promise.reject(new TypeError("offline"))));
+  await button(page, "Save").click();
+  await page.getByText("The site did not confirm the save.").waitFor();
+  assert.equal(await input(page, "name").inputValue(), "Unanswered");
+});
+
 test("rules show, require and lock fields, and each type has a working control", async (t) => {
   const page = await site.visit(t, ADMINISTRATOR, "/app/sample/Busy", { colorScheme: "dark" });
   assert(await field(page, "reason").isHidden());

@@ -222,5 +222,7 @@ test("on a phone the navigation folds away and the page fits", async (t) => {
   await navigation.getByRole("link", { name: "Sales Invoice" }).click();
   await page.waitForURL("/app/sales-invoice");
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), PHONE.viewport.width);
+  const [actions, search] = [await page.locator(".page-actions").boundingBox(), await page.locator("#search").boundingBox()];
+  assert(actions && search && actions.y + actions.height <= search.y, "the buttons cover the search box");
   await assertAccessible(page);
 });

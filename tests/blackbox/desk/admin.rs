@@ -70,8 +70,9 @@ async fn only_admins_administer_and_only_with_the_csrf_token() {
 async fn home_follows_the_model_provider_and_check_names_the_page() {
     let site = TestSite::open().await;
     let admin = signed_in(&site, ADMIN).await;
+    // Without HTTPS, the provider's hosted client cannot connect, and its local one comes first.
     for (provider, client) in
-        [("Claude", "Claude"), ("OpenAI", "ChatGPT"), ("Gemini", "Gemini CLI")]
+        [("Claude", "Claude Code"), ("OpenAI", "Codex"), ("Gemini", "Gemini CLI")]
     {
         site.load(json!({"doctype": "Synapse Settings", "model_provider": provider}));
         let home = admin.open("/app").await.text;

@@ -140,3 +140,14 @@ async fn a_bulk_action_leaves_what_has_changed_since_it_was_listed() {
     manager.submit(&form.set("name", "R-2")).await;
     assert_eq!(titles(&manager.open("/app/rental?docstatus=1").await), ["Jonas"]);
 }
+
+#[tokio::test]
+async fn a_bulk_action_stops_at_a_fault_of_the_site_and_does_not_call_it_a_refusal() {
+    let site = TestSite::open().await;
+    let manager = site.browser_of(MANAGER).await;
+    let form = Form::with(&manager.open("/app/rental").await, "action").set("action", "delete");
+    site.execute("DROP TABLE synapse_search_token").await;
+    let list = manager.submit(&form.set("name", "R-1")).await;
+    assert!(list.text.contains("Deleted 0 of 1 document, and stopped at R-1."), "{list:?}");
+    assert_eq!(titles(&list).len(), 3);
+}

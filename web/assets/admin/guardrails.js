@@ -3,6 +3,7 @@
 
 import { filterControls } from "../list/controls.js";
 import { create, find, on } from "../shell/dom.js";
+import { encode, requestPage } from "../shell/request.js";
 
 const profile = find("#profile", HTMLFormElement);
 const list = find("#guardrails", HTMLElement);
@@ -37,12 +38,9 @@ dialog.addEventListener("close", () => asking.abort());
 async function ask(fields) {
   asking.abort();
   const { signal } = (asking = new AbortController());
-  const body = new URLSearchParams([...fields].map(([name, value]) => [name, String(value)]));
-  const html = await fetch("/app/-/guardrail", { method: "POST", body, signal })
-    .then((response) => (response.ok && !response.redirected ? response.text() : ""))
-    .catch(() => "");
+  const page = await requestPage("/app/-/guardrail", { method: "POST", body: encode(fields), signal });
   if (signal.aborted) return;
-  const answer = new DOMParser().parseFromString(html, "text/html").body.firstElementChild;
+  const answer = page.body.firstElementChild;
   if (answer instanceof HTMLLIElement) {
     if (edited) edited.replaceWith(answer);
     else list.append(answer);

@@ -2,6 +2,7 @@
 
 import { create, find } from "../shell/dom.js";
 import { latest } from "../shell/latest.js";
+import { encode, requestPage } from "../shell/request.js";
 
 const form = find("#profile", HTMLFormElement);
 const search = find("#find", HTMLInputElement);
@@ -58,11 +59,10 @@ form.addEventListener("change", ({ target }) => {
 /** Posts the form as its Preview button would, and takes the preview from the page that comes back. */
 const refreshPreview = latest(async (signal) => {
   if (!user.value) return preview.replaceChildren();
-  const body = new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
+  const body = encode(new FormData(form));
   body.set("intent", "preview");
-  const html = await fetch(form.action, { method: "POST", body, signal }).then((response) => response.text(), () => "");
+  const fresh = (await requestPage(form.action, { method: "POST", body, signal })).getElementById("preview");
   if (signal.aborted) return;
-  const fresh = new DOMParser().parseFromString(html, "text/html").getElementById("preview");
   const failure = create("p", { className: "notice bad" }, "The preview could not be loaded. Your changes are still here.");
   preview.replaceChildren(...(fresh?.children ?? [failure]));
 });

@@ -3,6 +3,7 @@
 //   data-act="stay"   success only refreshes what is beside the document
 
 import { on } from "../shell/dom.js";
+import { encode } from "../shell/request.js";
 import { leave } from "./leave.js";
 import { list, mark } from "./problems.js";
 import { attempt, refresh } from "./server.js";
@@ -14,15 +15,16 @@ on("submit", "form[data-act]", async (form, event) => {
   // The token goes in a header instead, where it is always the newest.
   const fields = [...new FormData(form, event.submitter)].filter(([name]) => name !== "csrf_token");
   form.ariaBusy = "true";
-  const answer = await attempt(url, new URLSearchParams(fields.map(([name, value]) => [name, String(value)])));
+  const answer = await attempt(url, encode(fields));
   if (answer.outcome === "done" && form.dataset.act === "leave") return leave(answer.location);
   form.ariaBusy = null;
 
   const notice = form.querySelector("[role=alert]");
   if (answer.outcome === "refused") {
-    if (notice instanceof HTMLElement) return list("That did not work.", answer.problems, { notice });
+    const heading = answer.isUncertain ? "The site did not confirm that." : "That did not work.";
+    if (notice instanceof HTMLElement) return list(heading, answer.problems, { notice });
     if (form.dataset.act === "leave") mark(answer.problems);
-    return list("That did not work.", answer.problems);
+    return list(heading, answer.problems);
   }
   notice?.setAttribute("hidden", "");
   form.reset();

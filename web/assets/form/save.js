@@ -19,7 +19,8 @@ async function save() {
   form.inert = false;
   if (answer.outcome === "conflict") return merge(answer.by, answer.sheet);
   mark(answer.problems);
-  list("Not saved. What you typed is still here.", answer.problems);
+  const verdict = answer.isUncertain ? "The site did not confirm the save." : "Not saved.";
+  list(`${verdict} What you typed is still here.`, answer.problems);
 }
 
 /** @param {Element} input */

@@ -1,6 +1,7 @@
 // Previewing a spreadsheet, and importing the same bytes with the same options once that is confirmed.
 
 import { find } from "../shell/dom.js";
+import { encode } from "../shell/request.js";
 import { hideOutcome, showFailure, showReport } from "./outcome.js";
 import { send } from "./send.js";
 
@@ -26,8 +27,7 @@ form.addEventListener("submit", async (event) => {
     picker.value = "";
     return showFailure(`${file.name} has changed since you chose it. Choose it again.`);
   }
-  const options = new URLSearchParams([...new FormData(form)].map(([key, value]) => [key, String(value)]));
-  previewed = { bytes, options };
+  previewed = { bytes, options: encode(new FormData(form)) };
   await run(false);
 });
 

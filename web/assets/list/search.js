@@ -2,17 +2,15 @@
 
 import { find } from "../shell/dom.js";
 import { latest } from "../shell/latest.js";
+import { encode, requestPage } from "../shell/request.js";
 
 const form = find("#search", HTMLFormElement);
 
 const search = latest(async (signal) => {
   const url = new URL(form.getAttribute("action") ?? "", location.href);
-  for (const [key, value] of new FormData(form)) {
-    if (value) url.searchParams.append(key, String(value));
-  }
-  const html = await fetch(url, { signal }).then((response) => response.text(), () => "");
+  url.search = String(encode([...new FormData(form)].filter(([, value]) => value)));
+  const page = await requestPage(url, { signal });
   if (signal.aborted) return;
-  const page = new DOMParser().parseFromString(html, "text/html");
   // Whatever came instead of a list, such as the login form, is best shown as a page.
   if (!page.getElementById("results")) return location.assign(url);
   for (const part of page.querySelectorAll("[data-live]")) document.getElementById(part.id)?.replaceWith(part);

@@ -8,7 +8,7 @@ use crate::ENDPOINT_PATH;
 
 pub(super) struct ClientSetup {
     pub(super) endpoint: String,
-    /// Those of the site's model provider come first.
+    /// Those of the site's model provider come first, and among them those that can reach the site.
     pub(super) clients: Vec<Client>,
 }
 
@@ -26,7 +26,7 @@ impl ClientSetup {
         let endpoint = format!("{}{ENDPOINT_PATH}", agents.site().public_url());
         let provider = agents.model_provider().await?;
         let mut clients = clients(&endpoint);
-        clients.sort_by_key(|client| client.provider != Some(&provider));
+        clients.sort_by_key(|client| (client.provider != Some(&provider), client.is_out_of_reach));
         Ok(Self { endpoint, clients })
     }
 }

@@ -160,4 +160,9 @@ impl<'a> Grid<'a> {
             dialog,
         })
     }
+
+    /// Nothing is typed there, so the column needs no more room than its values.
+    fn is_fixed(&self, column: &Control) -> bool {
+        self.rows.blank.get(&column.field.name).is_some_and(|cell| cell.locked)
+    }
 }
