@@ -43,6 +43,8 @@ pub struct Tx {
     pub(crate) script_time: Duration,
     /// Taken ahead for the next script.
     pub(crate) script_turn: Option<OwnedSemaphorePermit>,
+    /// The turn of the report that this is the snapshot of.
+    pub(crate) long_read: Option<OwnedSemaphorePermit>,
     /// How many are open.
     pub(crate) savepoints: usize,
     pinned_today: Option<NaiveDate>,
@@ -76,6 +78,7 @@ impl Tx {
             is_schema_frozen: false,
             script_time: Duration::ZERO,
             script_turn: None,
+            long_read: None,
             savepoints: 0,
             pinned_today: None,
             is_abandoned: false,

@@ -16,6 +16,7 @@ mod frappe_app;
 mod nodes;
 mod oauth;
 mod operations;
+mod overload;
 mod rest;
 mod sheet_import;
 mod support;

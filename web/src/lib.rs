@@ -2,6 +2,7 @@
 //!
 //! | Module | Answers |
 //! |---|---|
+//! | `admission` | Is there room for one more request? |
 //! | `sign_in` | Who is the person in this browser? |
 //! | `oauth` | Which client may act for that person, and may it write? |
 //! | `endpoint` | Whose token is this, and what does the message ask? |
@@ -13,6 +14,7 @@
 //! What an agent may then do is decided by [`synapse_mcp`]. No answer depends on what is kept
 //! in memory between requests, so any node can give it.
 
+mod admission;
 mod cors;
 mod desk;
 mod download;

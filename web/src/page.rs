@@ -104,9 +104,18 @@ pub(crate) enum ErrorPage {
     #[error(transparent)]
     Repeated(#[from] Repeated),
     #[error(transparent)]
-    Body(#[from] BodyError),
+    Body(BodyError),
     #[error(transparent)]
     Outage(Outage),
+}
+
+impl From<BodyError> for ErrorPage {
+    fn from(error: BodyError) -> Self {
+        match error {
+            BodyError::Outage(outage) => Self::Outage(outage),
+            error => Self::Body(error),
+        }
+    }
 }
 
 impl From<synapse_core::Error> for ErrorPage {

@@ -4,11 +4,11 @@ use std::net::IpAddr;
 
 use actix_web::http::header::RETRY_AFTER;
 use actix_web::{HttpResponse, HttpResponseBuilder};
-use ipnet::Ipv6Net;
 use sea_orm::sea_query::{Expr, ExprTrait, OnConflict};
 use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter};
 use synapse_core::{Conn, Result, fold, secret};
 
+use crate::request;
 use crate::tables::counter::{Column, Entity as Counter, Model};
 use crate::tables::{HOUR, MINUTE, now};
 
@@ -80,6 +80,14 @@ impl Throttle {
         Self { digest: secret::digest(&format!("{what} {subject}")), limit, window }
     }
 
+    /// Whether the limit is reached already. It only reads, so that a flood of attempts that would
+    /// all be refused keeps no writer busy.
+    pub(crate) async fn peek(&self, db: &Conn) -> Result<Option<Throttled>> {
+        let (counter, now) = (Counter::find_by_id(&self.digest).one(db).await?, now());
+        let full = counter.filter(|it| it.attempts >= self.limit && it.expires_at > now);
+        Ok(full.map(|counter| Throttled { retry_after_seconds: counter.expires_at - now }))
+    }
+
     /// Counts an attempt that is about to be made, unless the limit is reached.
     ///
     /// Counting comes first and is one conditional `UPDATE`, so attempts made at the same moment
@@ -134,11 +142,6 @@ impl Throttle {
     }
 }
 
-/// One IPv6 subscriber commands a whole /64, so that counts as one address.
 fn network(address: Option<IpAddr>) -> String {
-    match address {
-        Some(IpAddr::V4(address)) => address.to_string(),
-        Some(IpAddr::V6(address)) => Ipv6Net::new_assert(address, 64).trunc().to_string(),
-        None => "unknown".to_owned(),
-    }
+    address.map_or_else(|| "unknown".to_owned(), |address| request::network(address).to_string())
 }

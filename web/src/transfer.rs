@@ -8,10 +8,11 @@ use serde_json::json;
 use synapse_core::{Error, ErrorKind, Result};
 use synapse_mcp::{Agents, Answer, Caller, Direction, TRANSFER_PATH, TokenId, Transfer};
 
+use crate::admission::Place;
 use crate::download::attachment;
 use crate::oauth;
 use crate::outage::Outage;
-use crate::request::{BodyError, client_address, read_body};
+use crate::request::{BodyError, client_address, read_file};
 
 pub(crate) fn routes(config: &mut ServiceConfig) {
     let path = format!("{TRANSFER_PATH}/{{secret}}");
@@ -25,7 +26,7 @@ enum Refusal {
     )]
     Spent,
     #[error(transparent)]
-    Outage(Outage),
+    Outage(#[from] Outage),
 }
 
 async fn download(
@@ -34,9 +35,11 @@ async fn download(
     request: HttpRequest,
 ) -> Result<HttpResponse, Refusal> {
     let transfer = agents.redeem(Direction::Download, &secret).await?.ok_or(Refusal::Spent)?;
-    let (caller, address) =
-        (admit(&agents, &transfer).await?, client_address(agents.site(), &request));
+    let (place, address) = (Place::of(&request), client_address(agents.site(), &request));
+    let caller = place.clone().give_to_agent(admit(&agents, &transfer).await?)?;
+    let room = place.buffer(agents.site().options().max_file_bytes).await?;
     let (answer, bytes) = agents.download(caller, address, transfer).await?;
+    place.keep(room, bytes.len());
     Ok(match answer.body["file_name"].as_str() {
         Some(file_name) => attachment(file_name, "application/octet-stream", bytes),
         None => reply(&answer),
@@ -50,17 +53,19 @@ async fn upload(
     payload: Payload,
 ) -> Result<HttpResponse, Refusal> {
     let transfer = agents.redeem(Direction::Upload, &secret).await?.ok_or(Refusal::Spent)?;
-    let body = read_body(payload, agents.site().options().max_file_bytes).await;
-    let body = body.map(Vec::from).map_err(|error| match error {
-        BodyError::TooLarge(most) => Error::new(
+    let (place, address) = (Place::of(&request), client_address(agents.site(), &request));
+    place.give_to(admit(&agents, &transfer).await?.user())?;
+    let body = match read_file(&request, payload, agents.site().options().max_file_bytes).await {
+        Ok(body) => Ok(body),
+        Err(BodyError::TooLarge(most)) => Err(Error::new(
             ErrorKind::LimitExceeded,
             format!("A file may have at most {most} bytes (max_file_bytes)."),
-        ),
-        BodyError::Incomplete => Error::input(error.to_string()),
-    });
-    // Only now, since the body can take a while and the token may have ended meanwhile.
-    let (caller, address) =
-        (admit(&agents, &transfer).await?, client_address(agents.site(), &request));
+        )),
+        Err(error @ BodyError::Incomplete) => Err(Error::input(error.to_string())),
+        Err(BodyError::Outage(outage)) => return Err(outage.into()),
+    };
+    // Again, since the body can take a while and the token may have ended meanwhile.
+    let caller = place.give_to_agent(admit(&agents, &transfer).await?)?;
     Ok(reply(&agents.upload(caller, address, transfer, body).await?))
 }
 

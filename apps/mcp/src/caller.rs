@@ -20,6 +20,7 @@ pub struct Caller {
     /// Set while they use the address of a transfer.
     pub(crate) parcel: Option<Arc<Parcel>>,
     generation: i64,
+    _kept: Option<Arc<dyn Send + Sync>>,
 }
 
 /// Finds a token again without holding its secret.
@@ -43,6 +44,15 @@ pub struct OAuthGrant {
 }
 
 impl Caller {
+    pub fn user(&self) -> &str {
+        &self.grants.user.name
+    }
+
+    /// Keeps `value` alive until this caller's calls have ended, whether or not anyone awaits them.
+    pub fn keeping(self, value: Arc<dyn Send + Sync>) -> Self {
+        Self { _kept: Some(value), ..self }
+    }
+
     pub(crate) fn actor(&self) -> Actor {
         Actor::agent(self.grants.user.clone(), self.grants.clone())
     }
@@ -88,6 +98,7 @@ impl Agents {
             token,
             parcel: None,
             generation,
+            _kept: None,
         }))
     }
 

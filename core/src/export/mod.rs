@@ -97,6 +97,7 @@ impl Tx {
         let all = all.collect::<Result<Vec<_>>>()?;
 
         let mut output = self.output(format)?;
+        let turn = self.wait_for_long_read().await?;
         let snapshot = self.conn.snapshot().await?;
         for (meta, mut pages) in all {
             let columns = Columns::readable(meta, &self.field_access(actor, meta));
@@ -108,7 +109,7 @@ impl Tx {
                 }
             }
         }
-        drop(snapshot);
+        drop((snapshot, turn));
         finish(output).await
     }
 

@@ -7,6 +7,7 @@ mod doctypes;
 mod folder;
 mod install;
 mod jobs;
+mod long_reads;
 mod options;
 mod passwords;
 mod redefine;
@@ -46,6 +47,7 @@ struct Shared {
     /// Held while configuration is loaded, so that a burst of calls loads it once.
     loading: tokio::sync::Mutex<()>,
     script_turns: Arc<Semaphore>,
+    long_reads: Arc<Semaphore>,
     closing: Closing,
 }
 
@@ -88,6 +90,7 @@ impl Site {
             vault,
             registry: Registry::new(apps)?,
             script_turns: Arc::new(Semaphore::new(options.script_threads.get().into())),
+            long_reads: long_reads::turns(&options),
             readers: database.reader(),
             database,
             options,

@@ -41,6 +41,8 @@ pub struct SiteOptions {
     pub trusted_proxies: Vec<IpNet>,
     /// Where HTTP tools and webhooks may send requests: `host`, `host:port` or `http://host:port`.
     pub outbound_hosts: Vec<String>,
+    /// How many requests one process has under way before it answers 503.
+    pub max_requests: NonZeroU16,
     pub max_body_bytes: usize,
     /// The largest file that can be attached to a document.
     pub max_file_bytes: usize,
@@ -87,6 +89,7 @@ impl Default for SiteOptions {
             host_aliases: Vec::new(),
             trusted_proxies: Vec::new(),
             outbound_hosts: Vec::new(),
+            max_requests: const { NonZeroU16::new(1024).unwrap() },
             max_body_bytes: 8 << 20,
             max_file_bytes: 25 << 20,
             script_capabilities: vec![Capability::Read, Capability::Write, Capability::Tools],
@@ -143,6 +146,7 @@ impl SiteOptions {
         set_from("SYNAPSE_WRITE_WAIT_SECONDS", &mut options.write_wait, |text| {
             text.parse().map(|seconds: NonZeroU16| Duration::from_secs(seconds.get().into()))
         })?;
+        set_from("SYNAPSE_MAX_REQUESTS", &mut options.max_requests, str::parse)?;
         set_from("SYNAPSE_MAX_BODY_BYTES", &mut options.max_body_bytes, str::parse)?;
         set_from("SYNAPSE_MAX_FILE_BYTES", &mut options.max_file_bytes, str::parse)?;
         set_from("SYNAPSE_SCRIPT_CAPABILITIES", &mut options.script_capabilities, |text| {

@@ -1,6 +1,7 @@
 //! Users' passwords: Argon2id hashes in a fixed table, worked out off the request threads.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+use std::thread::available_parallelism;
 
 use argon2::Argon2;
 use argon2::password_hash::phc::PasswordHash;
@@ -15,11 +16,19 @@ use crate::{Actor, Conn, Document, Error, Result, Tx, User, Value};
 
 const TABLE: &str = "synapse_password";
 
-/// A hash takes 19 MiB and a core, so a burst of logins waits here rather than starving other calls.
-static HASHING: Semaphore = Semaphore::const_new(2);
+/// A hash takes 19 MiB and a core, so a burst of logins waits here and leaves half of the cores.
+static VERIFYING: LazyLock<Semaphore> = LazyLock::new(|| {
+    Semaphore::new(available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 4)))
+});
 
-async fn hashing<T: Send + 'static>(work: impl FnOnce(Argon2) -> T + Send + 'static) -> Result<T> {
-    let permit = HASHING.acquire().await.map_err(Error::internal)?;
+/// A new password is hashed inside a transaction, whose locks must not wait behind those logins.
+static SETTING: Semaphore = Semaphore::const_new(2);
+
+async fn hashing<T: Send + 'static>(
+    turns: &'static Semaphore,
+    work: impl FnOnce(Argon2) -> T + Send + 'static,
+) -> Result<T> {
+    let permit = turns.acquire().await.map_err(Error::internal)?;
     let task = tokio::task::spawn_blocking(move || {
         let _permit = permit;
         work(Argon2::default())
@@ -62,15 +71,18 @@ impl Site {
         let name = user.as_ref().map_or("", |user| &user.name);
         let stored = stored_hash(self.db(), name, Lock::None).await?;
         let password = password.to_owned();
-        let matched = hashing(move |argon2| match stored.as_deref().map(PasswordHash::new) {
-            Some(Ok(hash)) if argon2.verify_password(password.as_bytes(), &hash).is_ok() => stored,
-            Some(Ok(_)) => None,
-            _ => {
-                std::hint::black_box(argon2.hash_password(password.as_bytes()).is_ok());
-                None
-            }
-        })
-        .await?;
+        let matched =
+            hashing(&VERIFYING, move |argon2| match stored.as_deref().map(PasswordHash::new) {
+                Some(Ok(hash)) if argon2.verify_password(password.as_bytes(), &hash).is_ok() => {
+                    stored
+                }
+                Some(Ok(_)) => None,
+                _ => {
+                    std::hint::black_box(argon2.hash_password(password.as_bytes()).is_ok());
+                    None
+                }
+            })
+            .await?;
         let user = user.filter(|user| user.enabled);
         Ok(user.zip(matched).map(|(user, hash)| VerifiedPassword { user, hash }))
     }
@@ -109,7 +121,7 @@ impl Tx {
     pub(crate) async fn set_password(&self, user: &str, password: &str) -> Result<()> {
         User::check_new_password(password)?;
         let password = password.to_owned();
-        let hash = hashing(move |argon2| {
+        let hash = hashing(&SETTING, move |argon2| {
             argon2.hash_password(password.as_bytes()).map(|hash| hash.to_string())
         });
         let hash = hash.await?.map_err(Error::internal)?;

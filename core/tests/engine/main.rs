@@ -37,6 +37,7 @@ mod server_scripts;
 mod sheet_import;
 mod singles;
 mod site;
+mod stalls;
 mod support;
 mod transactions;
 mod trees;

@@ -18,7 +18,7 @@ use tokio::sync::watch;
 
 use super::{DeskError, DeskResult, Frame, Visit, spreadsheet, urls};
 use crate::page::ErrorPage;
-use crate::request::read_body;
+use crate::request::read_file;
 
 /// How often progress is reported, which also keeps a proxy from giving up on the answer.
 const PULSE: Duration = Duration::from_millis(250);
@@ -75,8 +75,8 @@ async fn template(visit: Visit) -> DeskResult {
 async fn run(visit: Visit, payload: Payload) -> DeskResult {
     let meta = requested(&visit)?;
     let options = options(&visit)?;
-    let bytes = read_body(payload, visit.site.options().max_file_bytes).await;
-    let sheet = Sheet::from_bytes(Vec::from(bytes.map_err(ErrorPage::from)?));
+    let bytes = read_file(&visit.request, payload, visit.site.options().max_file_bytes).await;
+    let sheet = Sheet::from_bytes(bytes.map_err(ErrorPage::from)?);
     let Visit { site, actor, .. } = visit;
     let (reporter, progress) = watch::channel(Progress { done: 0, total: 0 });
 

@@ -1,12 +1,13 @@
 //! A form that has proved to come from one of the desk's own pages.
 
 use actix_web::{FromRequest, HttpRequest, dev, web};
+use synapse_core::Error;
 use url::form_urlencoded;
 
 use super::visit::Extracting;
 use super::{DeskError, Visit};
 use crate::page::ErrorPage;
-use crate::request::read_body;
+use crate::request::{check_form, read_body};
 
 pub(super) struct Posted {
     pub(super) visit: Visit,
@@ -35,8 +36,10 @@ impl FromRequest for Posted {
         Box::pin(async move {
             let visit = Visit::of(request).await?;
             let payload = payload.expect("taking the payload cannot fail");
-            let body = read_body(payload, visit.site.options().max_body_bytes).await;
+            let body =
+                read_body(&visit.request, payload, visit.site.options().max_body_bytes).await;
             let body = body.map_err(ErrorPage::from)?;
+            check_form(&body).map_err(Error::input)?;
             let (tokens, fields): (Vec<_>, _) = form_urlencoded::parse(&body)
                 .into_owned()
                 .partition(|(key, _)| key == "csrf_token");

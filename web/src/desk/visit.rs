@@ -13,6 +13,7 @@ use synapse_mcp::{Agents, Pauses};
 use url::form_urlencoded;
 
 use super::{DeskError, DeskResult, Flash, Frame, urls};
+use crate::admission::Place;
 use crate::page::{self, ErrorPage};
 use crate::sign_in::{Session, check_origin, check_token};
 
@@ -60,6 +61,7 @@ impl Visit {
         let site = request.app_data::<Data<Site>>().expect("the server provides the site");
         let site = Site::clone(site);
         let session = Session::of(&site, &request).await?.ok_or(DeskError::SignedOut)?;
+        Place::of(&request).give_to(&session.user.name).map_err(ErrorPage::Outage)?;
         let (tx, actor) = (site.read().await?, session.user.clone().into());
         // A broken report must not close the pages on which it can be mended.
         let reports = tx.reports(&actor).await.unwrap_or_default();

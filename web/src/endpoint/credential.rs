@@ -6,6 +6,7 @@ use synapse_core::Result;
 use synapse_mcp::{Agents, Caller};
 
 use super::refusal::Refusal;
+use crate::admission::Place;
 use crate::oauth;
 use crate::request::authorization;
 
@@ -15,7 +16,7 @@ pub(super) async fn admit(
     path: &str,
 ) -> Result<Caller, Refusal> {
     if let Some(caller) = identify(agents, request).await? {
-        return Ok(caller);
+        return Place::of(request).give_to_agent(caller).map_err(Refusal::Outage);
     }
     let site = agents.site();
     let settings = oauth::settings(site).await?;

@@ -9,6 +9,9 @@ use serde_json::{Map, Value};
 use super::refusal::Refusal;
 use crate::request::json;
 
+/// For all of `params` but a tool's arguments. rmcp copies that part about ten times.
+const MOST_PROTOCOL_VALUES: usize = 10_000;
+
 /// A request's id as it was written, since no Rust number holds every id that JSON can.
 pub(super) type Id = Box<RawValue>;
 
@@ -62,7 +65,23 @@ impl Message {
             Some(Ok(_)) => return Err(invalid(Some(id), "params must be an object.")),
             Some(Err(error)) => return Err(invalid(Some(id), &format!("In params, {error}."))),
         };
+        let of_protocol =
+            params.iter().filter(|(key, _)| method != "tools/call" || *key != "arguments");
+        if of_protocol.map(|(_, value)| count_values(value)).sum::<usize>() > MOST_PROTOCOL_VALUES {
+            let problem = format!(
+                "Apart from a tool's arguments, params may have at most {MOST_PROTOCOL_VALUES} values."
+            );
+            return Err(invalid(Some(id), &problem));
+        }
         Ok(Self::Request(Request { id, method, params }))
+    }
+}
+
+fn count_values(value: &Value) -> usize {
+    1 + match value {
+        Value::Array(items) => items.iter().map(count_values).sum(),
+        Value::Object(entries) => entries.values().map(count_values).sum(),
+        _ => 0,
     }
 }
 

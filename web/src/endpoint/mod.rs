@@ -84,8 +84,8 @@ async fn answer(
     if request.method() != Method::POST {
         return Err(Refusal::NotPost);
     }
-    let body = read_body(body, site.options().max_body_bytes).await?;
-    match Message::parse(&body)? {
+    let message = Message::parse(&read_body(request, body, site.options().max_body_bytes).await?)?;
+    match message {
         Message::Notification => Ok(HttpResponse::Accepted().finish()),
         Message::Request(call) => {
             let address = client_address(site, request);

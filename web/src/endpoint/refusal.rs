@@ -20,7 +20,7 @@ pub(crate) enum Refusal {
     #[error("This endpoint takes only POST. It has no sessions and no event stream.")]
     NotPost,
     #[error(transparent)]
-    Body(#[from] BodyError),
+    Body(BodyError),
     #[error("{error}")]
     BadMessage { id: Option<Id>, error: ErrorData },
     #[error(transparent)]
@@ -34,7 +34,7 @@ impl ResponseError for Refusal {
             Self::Unauthorized { .. } => StatusCode::UNAUTHORIZED,
             Self::NotPost => StatusCode::METHOD_NOT_ALLOWED,
             Self::Body(BodyError::TooLarge(_)) => StatusCode::PAYLOAD_TOO_LARGE,
-            Self::Body(BodyError::Incomplete) | Self::BadMessage { .. } => StatusCode::BAD_REQUEST,
+            Self::Body(_) | Self::BadMessage { .. } => StatusCode::BAD_REQUEST,
             Self::Outage(outage) => outage.status(),
         }
     }
@@ -56,6 +56,15 @@ impl ResponseError for Refusal {
         }
         // Not JSON-RPC: a client should act on the status, and a person on the sentence.
         response.json(json!({"message": self.to_string()}))
+    }
+}
+
+impl From<BodyError> for Refusal {
+    fn from(error: BodyError) -> Self {
+        match error {
+            BodyError::Outage(outage) => Self::Outage(outage),
+            error => Self::Body(error),
+        }
     }
 }
 

@@ -106,7 +106,10 @@ impl From<Repeated> for OAuthError {
 
 impl From<BodyError> for OAuthError {
     fn from(error: BodyError) -> Self {
-        Self::InvalidRequest(error.to_string())
+        match error {
+            BodyError::Outage(outage) => Self::Outage(outage),
+            error => Self::InvalidRequest(error.to_string()),
+        }
     }
 }
 

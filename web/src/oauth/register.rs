@@ -10,7 +10,7 @@ use synapse_core::{Site, Tx, secret};
 use super::client::Client;
 use super::error::OAuthError;
 use super::{AUTH_METHODS, GRANT_TYPES, Scope, drop_unused_clients, redirect_uri, settings};
-use crate::request::{client_address, json, read_body};
+use crate::request::{BodyError, client_address, json, read_body};
 use crate::tables::{client, now};
 use crate::throttle::{Throttle, Throttled};
 
@@ -52,7 +52,10 @@ pub(super) async fn register(
     if !settings(&site).await?.enable_dynamic_client_registration {
         return Err(OAuthError::SwitchedOff);
     }
-    let body = read_body(body, MAX_BODY_BYTES).await.map_err(invalid)?;
+    let body = read_body(&request, body, MAX_BODY_BYTES).await.map_err(|error| match error {
+        BodyError::Outage(outage) => OAuthError::Outage(outage),
+        error => invalid(error),
+    })?;
     let description = json::parse(&body, 0).map_err(|_| invalid("The body must be JSON."))?;
     let metadata = Metadata::accept(&description)?;
     let confidential = metadata.token_endpoint_auth_method != "none";

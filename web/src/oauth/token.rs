@@ -31,5 +31,5 @@ pub(super) async fn read_form(request: &HttpRequest, body: Payload) -> Result<Pa
     if !request.content_type().eq_ignore_ascii_case(FORM) {
         return Err(OAuthError::InvalidRequest(format!("The body must be {FORM}.")));
     }
-    Ok(Params::from_form(body).await?)
+    Ok(Params::from_form(request, body).await?)
 }

@@ -17,6 +17,11 @@ pub(crate) fn client_address(site: &Site, request: &HttpRequest) -> Option<IpAdd
     Some(first_untrusted(peer, hops, &site.options().trusted_proxies))
 }
 
+/// One IPv6 subscriber commands a whole /64, so that counts as one address.
+pub(crate) fn network(address: IpAddr) -> IpNet {
+    IpNet::new_assert(address, if address.is_ipv4() { 32 } else { 64 }).trunc()
+}
+
 /// Each proxy appends the address that it heard from. So the list is read from its end, and only
 /// for as long as the one who wrote the entry is trusted: the rest is the caller's own claim.
 fn first_untrusted<'a>(

@@ -5,9 +5,9 @@ mod body;
 pub(crate) mod json;
 mod params;
 
-pub(crate) use address::client_address;
-pub(crate) use body::{BodyError, read_body};
-pub(crate) use params::{Params, Repeated};
+pub(crate) use address::{client_address, network};
+pub(crate) use body::{BodyError, read_body, read_file};
+pub(crate) use params::{Params, Repeated, check_form};
 
 use actix_web::HttpRequest;
 use actix_web::http::header::AUTHORIZATION;

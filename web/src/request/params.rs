@@ -1,9 +1,10 @@
 //! The parameters of a query or a form, read by the rules of RFC 6749, section 3.1.
 
+use actix_web::HttpRequest;
 use actix_web::web::Payload;
 use url::form_urlencoded;
 
-use super::{BodyError, read_body};
+use super::{BodyError, json, read_body};
 
 const MAX_FORM_BYTES: usize = 64 * 1024;
 
@@ -14,6 +15,15 @@ pub(crate) struct Params(Vec<(String, String)>);
 #[error("{0} was sent more than once.")]
 pub(crate) struct Repeated(&'static str);
 
+/// A large form may have as many fields as JSON of its size may have values.
+pub(crate) fn check_form(encoded: &[u8]) -> Result<(), String> {
+    let most = json::most_values(encoded);
+    match encoded.split(|byte| *byte == b'&').nth(most) {
+        None => Ok(()),
+        Some(_) => Err(format!("The form is over the limit of {most} values.")),
+    }
+}
+
 impl Params {
     /// A parameter without a value counts as left out.
     pub(crate) fn parse(encoded: impl AsRef<[u8]>) -> Self {
@@ -21,8 +31,11 @@ impl Params {
         Self(pairs.filter(|(_, value)| !value.is_empty()).collect())
     }
 
-    pub(crate) async fn from_form(payload: Payload) -> Result<Self, BodyError> {
-        read_body(payload, MAX_FORM_BYTES).await.map(Self::parse)
+    pub(crate) async fn from_form(
+        request: &HttpRequest,
+        payload: Payload,
+    ) -> Result<Self, BodyError> {
+        read_body(request, payload, MAX_FORM_BYTES).await.map(Self::parse)
     }
 
     pub(crate) fn get(&self, name: &'static str) -> Result<Option<&str>, Repeated> {

@@ -116,9 +116,7 @@ impl Failure {
             Malformed::Body(BodyError::TooLarge(_)) => {
                 Self { status: StatusCode::PAYLOAD_TOO_LARGE, ..self }
             }
-            Malformed::Body(BodyError::Incomplete) => {
-                Self { status: StatusCode::BAD_REQUEST, ..self }
-            }
+            Malformed::Body(_) => Self { status: StatusCode::BAD_REQUEST, ..self },
         }
     }
 }

@@ -22,8 +22,9 @@ use synapse_mcp::{Agents, Caller};
 use self::failure::{Failure, Malformed};
 use self::parameters::Parameters;
 use self::plan::Plan;
+use crate::admission::Place;
 use crate::endpoint::{Endpoint, identify};
-use crate::request::{authorization, client_address, read_body};
+use crate::request::{BodyError, authorization, client_address, read_body};
 
 const RESOURCES: &str = "/api/resource/";
 const METHODS: &str = "/api/method/";
@@ -51,6 +52,7 @@ async fn answer(
             let answer = agents.call_unlisted(caller, address, tool.into(), arguments.into());
             reply::to(answer.await?, &shape, request.path().starts_with(RESOURCES))
         }
+        Err(Malformed::Body(BodyError::Outage(outage))) => Err(outage.into()),
         Err(malformed) => {
             let line = format!("{} {}", request.method(), request.path());
             let arguments = json!({"request": line, "problem": malformed.to_string()});
@@ -67,11 +69,12 @@ async fn admit(agents: &Agents, request: &HttpRequest) -> Result<Caller, Failure
         Some(login) => agents.admit_api_token(&String::from_utf8_lossy(&login)).await?,
         None => identify(agents, request).await?,
     };
-    caller.ok_or_else(|| Failure::unknown_caller(request.headers().contains_key(AUTHORIZATION)))
+    let unknown = || Failure::unknown_caller(request.headers().contains_key(AUTHORIZATION));
+    Ok(Place::of(request).give_to_agent(caller.ok_or_else(unknown)?)?)
 }
 
 async fn plan(agents: &Agents, request: &HttpRequest, body: Payload) -> Result<Plan, Malformed> {
-    let body = read_body(body, agents.site().options().max_body_bytes).await?;
+    let body = read_body(request, body, agents.site().options().max_body_bytes).await?;
     let body = parameters::of_body(request, &body)?;
     let query = Parameters::of_query(request)?;
     let (verb, path) = (request.method(), request.uri().path());

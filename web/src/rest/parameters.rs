@@ -6,7 +6,7 @@ use synapse_core::{Json, Object};
 use url::form_urlencoded;
 
 use super::failure::Malformed;
-use crate::request::json;
+use crate::request::{check_form, json};
 
 /// Frappe's clients send these, and they change no answer.
 const IGNORED: [&str; 3] = ["_", "cache", "debug"];
@@ -107,7 +107,7 @@ pub(super) fn structured(what: &str, value: Json) -> Result<Json, Malformed> {
 /// A list of field names, or text with commas between them.
 pub(super) fn names(what: &str, value: Json) -> Result<Json, Malformed> {
     Ok(match structured(what, value)? {
-        Json::String(text) => text.split(',').map(str::trim).collect(),
+        Json::String(text) => text.splitn(json::MOST_VALUES, ',').map(str::trim).collect(),
         list => list,
     })
 }
@@ -129,6 +129,7 @@ fn form(encoded: &[u8]) -> Result<Object, Malformed> {
     if percent_encoding::percent_decode(encoded).decode_utf8().is_err() {
         return Err(Malformed::new("The parameters must be encoded in UTF-8."));
     }
+    check_form(encoded).map_err(Malformed::new)?;
     let mut fields = Object::new();
     for (name, value) in form_urlencoded::parse(encoded).into_owned() {
         add(&mut fields, name, value.into())?;

@@ -25,7 +25,7 @@ impl Submission {
         payload: Payload,
     ) -> Result<Self, ErrorPage> {
         check_origin(site, request)?;
-        Ok(Self(Params::from_form(payload).await?))
+        Ok(Self(Params::from_form(request, payload).await?))
     }
 
     pub(crate) fn verify(self, expected_token: &str) -> Result<Params, ErrorPage> {

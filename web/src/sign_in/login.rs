@@ -112,6 +112,11 @@ async fn attempt(
 ) -> Result<Outcome> {
     let by_address = &Throttle::logins_from(client_address(site, request));
     let by_login = &known_browser::allowance(site, request, login).await?;
+    for throttle in [by_address, by_login] {
+        if let Some(throttled) = throttle.peek(site.db()).await? {
+            return Ok(Outcome::Throttled(throttled));
+        }
+    }
     let spend = async move |tx: &mut Tx| {
         if let Err(throttled) = by_address.spend(tx.db()).await? {
             return Ok(Err(throttled));

@@ -33,6 +33,11 @@ impl Session {
         Ok(user.filter(|user| user.enabled).map(|user| Self { user, secret }))
     }
 
+    /// Whether the request has a session's cookie at all, good or not.
+    pub(crate) fn is_claimed(site: &Site, request: &HttpRequest) -> bool {
+        SecretCookie::session(site).read(request).is_some()
+    }
+
     /// Returns the secret for the cookie.
     pub(super) async fn start(db: &Conn, user: &User) -> Result<String> {
         let secret = secret::generate();

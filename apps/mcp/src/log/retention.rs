@@ -3,6 +3,8 @@
 //! Each is verified first. Otherwise whoever could edit the database would need only to backdate a
 //! row, and the site itself would remove it and sign for that.
 
+use std::time::Instant;
+
 use chrono::{DateTime, Duration, Utc};
 use serde_json::json;
 use synapse_core::{Actor, Error, Query, Result, Site, Tx};
@@ -12,8 +14,14 @@ use super::{LOG, activity};
 use crate::Agents;
 use crate::policy::Policy;
 
-/// The rows in one transaction, so that calls go on in between.
-const BATCH: u64 = 1000;
+/// What goes in one transaction. On SQLite every call waits for that to end.
+const BATCH_ROWS: usize = 250;
+const BATCH_BYTES: usize = 2 << 20;
+
+/// After each batch it rests for this many times as long. Otherwise calls would get one turn for
+/// each batch, and those of another process none: SQLite's lock has no queue.
+const REST: u32 = 3;
+const LONGEST_REST: std::time::Duration = std::time::Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum AtABreak {
@@ -66,8 +74,12 @@ pub(crate) async fn prune(
     let expired =
         find(chain, &anchor.content.last, cutoff, policy.settings.archive_log, at_a_break).await?;
 
-    let mut dropped = 0;
+    let (mut dropped, mut rest) = (0, None);
     for end in expired.ends {
+        if let Some(rest) = rest {
+            tokio::time::sleep(rest).await;
+        }
+        let started = Instant::now();
         let mut filters =
             vec![json!([POSITION, "<=", end.position]), json!([POSITION, "is", "set"])];
         if at_a_break == AtABreak::Stop {
@@ -83,6 +95,7 @@ pub(crate) async fn prune(
         // Another run has got ahead, and will see it through.
         let Some(count) = site.transact(drop_batch).await? else { return Ok(dropped) };
         dropped += count;
+        rest = Some(LONGEST_REST.min(started.elapsed() * REST));
         anchor = Note::written(chain, ANCHOR, end)?;
     }
     if dropped > 0 {
@@ -108,6 +121,7 @@ async fn find(
     let mut walk = Walk::after(chain, anchor.position);
     let mut checker = Checker::new(chain, anchor.clone(), None);
     let (mut archive, mut last) = (None, anchor.clone());
+    let (mut rows, mut bytes) = (0, 0);
     while let Some(row) = walk.next().await? {
         let time: DateTime<Utc> = row.get("creation").parse().unwrap_or_default();
         if time >= cutoff {
@@ -123,8 +137,10 @@ async fn find(
         }
         archive.iter_mut().try_for_each(|archive| archive.add(&row))?;
         last = checker.at.clone();
-        if checker.rows.is_multiple_of(BATCH) {
+        (rows, bytes) = (rows + 1, bytes + row.bytes());
+        if rows == BATCH_ROWS || bytes >= BATCH_BYTES {
             expired.ends.push(last.clone());
+            (rows, bytes) = (0, 0);
         }
     }
     archive.map(|archive| archive.finish(&last)).transpose()?;

@@ -121,9 +121,10 @@ impl Tx {
         self.find_linked(actor, report, &mut filters).await?;
         // Before the snapshot, so that those who wait hold no connection.
         let turn = if report.is_script { wait_for_turn(self).await? } else { None };
+        let long_read = self.wait_for_long_read().await?;
         // Figures that come from several statements must agree with each other.
         let mut snapshot = self.snapshot().await?.map(|mut snapshot| {
-            snapshot.script_turn = turn;
+            (snapshot.script_turn, snapshot.long_read) = (turn, long_read);
             snapshot
         });
         let context = ReportContext {

@@ -171,6 +171,7 @@ impl Tx {
                 keys.iter().enumerate().map(|(at, key)| dialect.decode(key.storage, row, at));
             keys.chain(metrics.iter().map(|it| it.decode(dialect, row, &mut next))).collect()
         };
+        let _turn = self.wait_for_long_read().await?;
         Page::read(columns, &self.conn.query_all(&groups).await?, asked.limit, decode)
     }
 }

@@ -8,10 +8,11 @@ use synapse_core::{Document, Result, Row, Tx};
 
 use super::actions::attempt;
 use super::outcome;
+use crate::admission::Place;
 use crate::desk::{DeskResult, Posted, Visit};
 use crate::download::attachment;
 use crate::page::ErrorPage;
-use crate::request::read_body;
+use crate::request::read_file;
 
 /// Where the engine's `file_url` says that a file is.
 pub(in crate::desk) const PATH: &str = "/private/files";
@@ -52,7 +53,7 @@ pub(super) struct Upload {
 /// The body is the file itself.
 pub(super) async fn attach(visit: Visit, upload: Query<Upload>, payload: Payload) -> DeskResult {
     let (meta, name) = (visit.doctype()?, visit.name());
-    let bytes = read_body(payload, visit.site.options().max_file_bytes).await;
+    let bytes = read_file(&visit.request, payload, visit.site.options().max_file_bytes).await;
     let bytes = bytes.map_err(ErrorPage::from)?;
     let work = async |tx: &mut Tx| {
         let field = upload.field.as_deref();
@@ -77,7 +78,11 @@ pub(super) async fn detach(posted: Posted) -> DeskResult {
 }
 
 pub(in crate::desk) async fn download(visit: Visit, id: Path<String>) -> DeskResult {
+    let place = Place::of(&visit.request);
+    let room = place.buffer(visit.site.options().max_file_bytes).await;
+    let room = room.map_err(ErrorPage::Outage)?;
     let (file, bytes) = visit.tx.open_file(&visit.actor, &id).await?;
+    place.keep(room, bytes.len());
     let file_name = file.get("file_name").as_text().unwrap_or_default();
     Ok(attachment(file_name, media_type(&bytes), bytes))
 }

@@ -11,11 +11,11 @@ use super::{outcome, timeline};
 use crate::desk::{DeskResult, Visit, display, urls};
 use crate::outage::Outage;
 use crate::page::ErrorPage;
-use crate::request::read_body;
+use crate::request::{json, read_body};
 
 async fn read_draft(visit: &Visit, payload: Payload) -> DeskResult<Draft> {
-    let body = read_body(payload, visit.site.options().max_body_bytes).await;
-    let draft = serde_json::from_slice(&body.map_err(ErrorPage::from)?);
+    let body = read_body(&visit.request, payload, visit.site.options().max_body_bytes).await;
+    let draft = json::parse(&body.map_err(ErrorPage::from)?, 0).and_then(serde_json::from_value);
     Ok(draft.map_err(|error| Error::input(format!("The form could not be read: {error}.")))?)
 }
 

@@ -91,20 +91,38 @@ pub(crate) async fn forget_before(
     system: &Actor,
     cutoff: DateTime<Utc>,
 ) -> Result<()> {
-    site.transact(async move |tx: &mut Tx| recount(tx, system, cutoff).await).await
+    // Up to a day of the log, so it is read before the lock.
+    let reader = site.read().await?;
+    let counted_until = mark(reader.db()).await?;
+    let mut cut = Vec::new();
+    for grain in [Grain::Hour, Grain::Day] {
+        let until = Ord::min(Periods::of(&reader, grain)?.end(cutoff), counted_until);
+        let until = Ord::max(until, cutoff);
+        cut.push((grain, until, count(&reader, system, cutoff, until).await?));
+    }
+    let cut = &cut;
+    site.transact(async move |tx: &mut Tx| recount(tx, system, cutoff, cut).await).await
 }
 
-async fn recount(tx: &Tx, system: &Actor, cutoff: DateTime<Utc>) -> Result<()> {
+/// `cut` has the calls from `cutoff` up to some time. Any that were counted since are added.
+async fn recount(
+    tx: &Tx,
+    system: &Actor,
+    cutoff: DateTime<Utc>,
+    cut: &[(Grain, DateTime<Utc>, Counts)],
+) -> Result<()> {
     // Changes nothing, but keeps others from counting until this commits.
     tx.db()
         .execute(Query::update().table(MARK).value("counted_until", Expr::col("counted_until")))
         .await?;
     let counted_until = mark(tx.db()).await?;
-    for grain in [Grain::Hour, Grain::Day] {
-        let periods = Periods::of(tx, grain)?;
-        delete(tx.db(), grain, Expr::col("starts_at").lte(cutoff.timestamp())).await?;
-        let left = count(tx, system, cutoff, Ord::min(periods.end(cutoff), counted_until)).await?;
-        add(tx.db(), grain, periods.start(cutoff), left).await?;
+    for (grain, until, left) in cut {
+        let periods = Periods::of(tx, *grain)?;
+        delete(tx.db(), *grain, Expr::col("starts_at").lte(cutoff.timestamp())).await?;
+        let since = count(tx, system, *until, Ord::min(periods.end(cutoff), counted_until)).await?;
+        for counts in [left.clone(), since] {
+            add(tx.db(), *grain, periods.start(cutoff), counts).await?;
+        }
     }
     Ok(())
 }

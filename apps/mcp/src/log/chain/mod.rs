@@ -85,6 +85,10 @@ impl RowText {
         self.0.get(field).map_or("", String::as_str)
     }
 
+    pub(super) fn bytes(&self) -> usize {
+        self.0.values().map(String::len).sum()
+    }
+
     fn link(&self) -> Link {
         Link {
             position: self.get(POSITION).parse().unwrap_or_default(),

@@ -1,0 +1,139 @@
+//! Keeps what is under way within bounds, so that overload ends in 503 and not in a crash.
+//!
+//! A request takes one of the `places` as it arrives, or is refused at once. One that needs much
+//! memory also waits briefly for its part of a `budget`. Both are held until the call has ended and
+//! its answer has left, and no one caller can take all of either.
+
+mod budget;
+mod door;
+mod places;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use actix_web::{HttpMessage, HttpRequest};
+use ipnet::IpNet;
+use synapse_core::SiteOptions;
+use synapse_mcp::Caller;
+
+use self::budget::Budget;
+pub(crate) use self::budget::Room;
+pub(crate) use self::door::admit;
+use self::places::{Holder, Places};
+use crate::outage::Outage;
+
+/// The memory that comes with a place, and that an ordinary call stays below.
+pub(crate) const FREE_BYTES: usize = 64 * 1024;
+
+pub(crate) struct Admission {
+    places: Places,
+    /// Bodies and files as they travel. A slow client holds this.
+    buffers: Budget,
+    /// What messages turn into once they are parsed. Only the server's own work holds this.
+    workspace: Budget,
+    patience: Duration,
+}
+
+impl Admission {
+    pub(crate) fn new(options: &SiteOptions) -> Self {
+        let message = options.max_body_bytes.max(SiteOptions::default().max_body_bytes);
+        Self {
+            places: Places::new(options.max_requests.get().into()),
+            buffers: Budget::new(options.max_file_bytes.max(message).saturating_mul(4)),
+            workspace: Budget::new(message.saturating_mul(32)),
+            patience: options.write_wait,
+        }
+    }
+}
+
+/// All that one request holds.
+pub(crate) struct Place {
+    admission: Arc<Admission>,
+    /// Where it came from.
+    network: Option<IpNet>,
+    held: Mutex<Held>,
+}
+
+struct Held {
+    holder: Holder,
+    rooms: Vec<Room>,
+}
+
+impl Place {
+    fn take(admission: &Arc<Admission>, network: Option<IpNet>, holder: Holder) -> Option<Self> {
+        admission.places.take(&holder).then(|| Self {
+            admission: admission.clone(),
+            network,
+            held: Mutex::new(Held { holder, rooms: Vec::new() }),
+        })
+    }
+
+    pub(crate) fn of(request: &HttpRequest) -> Arc<Self> {
+        let place = request.extensions().get::<Arc<Self>>().cloned();
+        place.expect("every request but the health check has a place")
+    }
+
+    /// Counts the request as this user's from now on.
+    pub(crate) fn give_to(&self, user: &str) -> Result<(), Outage> {
+        self.pass_to(Holder::User(user.to_owned()))
+    }
+
+    /// The same for an agent, whose call goes on, and so keeps the place, if its client leaves.
+    pub(crate) fn give_to_agent(self: Arc<Self>, caller: Caller) -> Result<Caller, Outage> {
+        self.give_to(caller.user()).map(|()| caller.keeping(self))
+    }
+
+    /// Comes before any wait for the client. A credential that is unchecked by then earns nothing.
+    pub(crate) fn end_claim(&self) -> Result<(), Outage> {
+        let is_claim = matches!(self.held().holder, Holder::Claimant(_));
+        if is_claim { self.pass_to(Holder::Stranger(self.network)) } else { Ok(()) }
+    }
+
+    /// Waits for room for a body or a file of up to `bytes`, which is [kept](Self::keep) once its
+    /// size is known.
+    pub(crate) async fn buffer(&self, bytes: usize) -> Result<Room, Outage> {
+        self.reserve(&self.admission.buffers, bytes).await
+    }
+
+    pub(crate) fn keep(&self, mut room: Room, bytes: usize) {
+        room.shrink_to(bytes);
+        self.held().rooms.push(room);
+    }
+
+    /// Waits for room in which to parse a message and act on it.
+    pub(crate) async fn make_workspace(&self, bytes: usize) -> Result<(), Outage> {
+        if bytes > FREE_BYTES {
+            self.keep(self.reserve(&self.admission.workspace, bytes).await?, bytes);
+        }
+        Ok(())
+    }
+
+    async fn reserve(&self, budget: &Budget, bytes: usize) -> Result<Room, Outage> {
+        let user = self.held().holder.user().map(str::to_owned);
+        let room = tokio::time::timeout(self.admission.patience, budget.reserve(user, bytes));
+        room.await.ok().flatten().ok_or(Outage::Busy)
+    }
+
+    fn pass_to(&self, holder: Holder) -> Result<(), Outage> {
+        let mut held = self.held();
+        if !self.admission.places.pass(&held.holder, &holder) {
+            return Err(Outage::Busy);
+        }
+        held.holder = holder;
+        Ok(())
+    }
+
+    fn held(&self) -> MutexGuard<'_, Held> {
+        lock(&self.held)
+    }
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        self.admission.places.give_back(&self.held().holder);
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
