@@ -12,6 +12,8 @@ pub(crate) const SERVER: &str = "synapse::server";
 
 pub(crate) fn start(format: LogFormat) {
     let log = tracing_subscriber::fmt().with_env_filter(filter()).with_writer(io::stderr);
+    // A line that cannot be written, as on a full disk, would be reported with a print that panics.
+    let log = log.log_internal_errors(false);
     match format {
         LogFormat::Text => log.with_ansi(io::stderr().is_terminal()).init(),
         LogFormat::Json => {

@@ -14,6 +14,7 @@ enum Cause {
     /// A lock or a connection was not free in time.
     Wait,
     Disconnected,
+    DiskFull,
     Other,
 }
 
@@ -28,6 +29,10 @@ impl From<DbErr> for Error {
             Cause::Disconnected => Self::new(
                 ErrorKind::Busy,
                 "The database cannot be reached. Nothing was changed; try again shortly.",
+            ),
+            Cause::DiskFull => Self::new(
+                ErrorKind::Busy,
+                "The database's disk is full. Nothing was changed; try again once it has room.",
             ),
             Cause::Other => return Self::internal(error),
         };
@@ -61,10 +66,12 @@ fn cause(error: &DbErr) -> Cause {
 
 fn reported_cause(error: &dyn DatabaseError) -> Cause {
     const SQLITE_BUSY: u32 = 5;
+    const SQLITE_FULL: u32 = 13;
     if let Some(error) = error.try_downcast_ref::<PgDatabaseError>() {
         return match error.code() {
             "40001" | "40P01" => Cause::Collision,
             "55P03" => Cause::Wait,
+            "53100" => Cause::DiskFull,
             // Connection exceptions, and the server shutting down or ending the session.
             code if code.starts_with("08") || code.starts_with("57P") => Cause::Disconnected,
             _ => Cause::Other,
@@ -74,6 +81,7 @@ fn reported_cause(error: &dyn DatabaseError) -> Cause {
         return match error.number() {
             1213 | 1020 => Cause::Collision,
             1205 => Cause::Wait,
+            1021 | 1114 => Cause::DiskFull,
             1053 | 1927 => Cause::Disconnected,
             _ => Cause::Other,
         };
@@ -81,6 +89,7 @@ fn reported_cause(error: &dyn DatabaseError) -> Cause {
     // The low byte of an extended result code is its primary code.
     match error.code().and_then(|code| code.parse::<u32>().ok()) {
         Some(code) if code & 0xff == SQLITE_BUSY => Cause::Wait,
+        Some(SQLITE_FULL) => Cause::DiskFull,
         _ => Cause::Other,
     }
 }
