@@ -81,15 +81,14 @@ async fn a_lost_connection_is_a_clean_error_and_then_heals() {
 }
 
 /// The import is killed while it waits for a series that the test holds. On MariaDB the column has
-/// changed type by then, while the definition that says so is not committed.
+/// changed type by then, while the definition that says so is not committed. The server runs on.
 #[tokio::test]
 #[ignore = "needs a database server"]
 async fn a_change_of_type_that_is_killed_leaves_the_old_one_and_can_be_run_again() {
-    let mut site = TestSite::open().await;
+    let site = TestSite::open().await;
     let field = |kind: &str| json!({"doctype": "Custom Field", "dt": "Depot", "fieldname": "bays", "fieldtype": kind});
     site.load(json!([field("Data"), {"doctype": "Depot", "name": "Harbour", "bays": "12"}]));
     let manager = site.agent(MANAGER);
-    site.kill();
 
     let database = site.database().await;
     let holder = database.begin().await.unwrap();
@@ -115,7 +114,6 @@ async fn a_change_of_type_that_is_killed_leaves_the_old_one_and_can_be_run_again
     import.wait().unwrap();
     holder.rollback().await.unwrap();
 
-    site.start("serve").await;
     let bays = json!({"doctype": "Depot", "name": "Harbour", "fieldname": "bays"});
     assert_eq!(manager.ok("get_value", bays.clone()).await["value"], "12");
     assert_eq!(manager.ok("get_count", json!({"doctype": "Depot"})).await["count"], 2);

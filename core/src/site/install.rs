@@ -59,6 +59,7 @@ impl Site {
     }
 
     pub(super) async fn bring_up_to_date(&self) -> Result<()> {
+        let _upgrading = self.0.upgrading.lock().await;
         let is_current =
             state::checked(self.db(), self.vault()).await?.is_some_and(|site| site.is_current())
                 && self.apps_due(self.db(), None).await?.is_empty();

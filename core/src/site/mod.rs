@@ -46,6 +46,8 @@ struct Shared {
     config: RwLock<Option<Arc<Config>>>,
     /// Held while configuration is loaded, so that a burst of calls loads it once.
     loading: tokio::sync::Mutex<()>,
+    /// The same for bringing the tables up to date.
+    upgrading: tokio::sync::Mutex<()>,
     script_turns: Arc<Semaphore>,
     long_reads: Arc<Semaphore>,
     closing: Closing,
@@ -96,6 +98,7 @@ impl Site {
             options,
             config: RwLock::default(),
             loading: tokio::sync::Mutex::default(),
+            upgrading: tokio::sync::Mutex::default(),
             closing: Closing::default(),
         }));
         if !state::exists(site.db()).await? {

@@ -6,6 +6,7 @@ use sea_orm::ConnectionTrait;
 use sea_orm::sea_query::{Expr, ExprTrait};
 
 use super::doctypes::load_metas;
+use super::state;
 use super::transact::SCHEMA_LOCK;
 use crate::db::Lock;
 use crate::meta::{FOUNDATION, slot};
@@ -14,6 +15,22 @@ use crate::store::{self, DOC, Plan};
 use crate::{Conn, Document, Error, FieldType, Meta, Result, Tx, calendar, fold};
 
 impl Tx {
+    /// A reader takes no lock, so it fails if a column changes type under it. If a DocType has
+    /// changed or is changing, this waits for that, moves on to the outcome, and returns true.
+    pub async fn catch_up(&mut self) -> Result<bool> {
+        if self.is_writable() {
+            return Ok(false);
+        }
+        let now = state::generation(self.site.db()).await?;
+        if now.is_unsettled {
+            drop(self.site.write().await?);
+        } else if now.schema == self.config.generation.schema {
+            return Ok(false);
+        }
+        *self = self.site.read().await?;
+        Ok(true)
+    }
+
     /// Applies what this transaction has written about a DocType, to the schema and to its table.
     pub(crate) async fn redefine(&mut self, doctype: &str) -> Result<()> {
         if FOUNDATION.contains(&doctype) {

@@ -23,6 +23,8 @@ pub(crate) struct Generation {
     /// Rises with any configuration, DocTypes included.
     pub settings: i64,
     pub schema: i64,
+    /// A table may differ from its DocType, because a change to it is under way or was cut off.
+    pub is_unsettled: bool,
 }
 
 /// A site that this binary can read.
@@ -100,8 +102,9 @@ pub(super) fn generation_expr() -> Expr {
 }
 
 pub(super) async fn generation(conn: &Conn) -> Result<Generation> {
-    let (settings, schema) = read(conn, ["generation", "schema_generation"]).await?;
-    Ok(Generation { settings, schema })
+    let (settings, schema, unfinished_syncs): (_, _, i64) =
+        read(conn, ["generation", "schema_generation", "unfinished_syncs"]).await?;
+    Ok(Generation { settings, schema, is_unsettled: unfinished_syncs > 0 })
 }
 
 pub(crate) async fn advance_generation(conn: &Conn, outdated: Outdated) -> Result<()> {

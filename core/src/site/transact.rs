@@ -4,13 +4,15 @@
 //! would commit the transaction there, so the first run only validates and notes the tables that it
 //! needs. Those are then changed on another connection, with all writers shut out, and a second run
 //! commits metadata and data together. The site counts such changes until they are committed, so
-//! that after a failure or a crash the tables are synced back to the definitions that hold.
+//! that after a failure or a crash the next writer, on any node, syncs the tables back to the
+//! definitions that hold.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Site, state};
+use super::Site;
+use super::state::{self, Generation};
 use crate::db::Lock;
 use crate::{Conn, Error, ErrorKind, Meta, Result, Tx, store};
 
@@ -140,7 +142,7 @@ impl Site {
             && !runs.needed.is_empty()
             && let Err(error) = self.bring_up_to_date().await
         {
-            tracing::error!(%error, detail = error.detail(), "tables were not synced back; run `synapse migrate`");
+            tracing::error!(%error, detail = error.detail(), "tables were not synced back; the next write will try");
         }
         result
     }
@@ -149,7 +151,15 @@ impl Site {
     /// Any statement can lose a deadlock, so work that is to be kept belongs in
     /// [`transact`](Self::transact). On SQLite it excludes every other writer until it ends.
     pub async fn write(&self) -> Result<Tx> {
-        self.begin(Lock::Shared).await
+        loop {
+            let (tx, generation) = self.begin(Lock::Shared).await?;
+            if !generation.is_unsettled {
+                return Ok(tx);
+            }
+            // A change that was still under way would have kept the lock from us.
+            drop(tx);
+            Box::pin(self.bring_up_to_date()).await?;
+        }
     }
 
     async fn begin_run(&self, runs: &Runs) -> Result<Tx> {
@@ -157,14 +167,15 @@ impl Site {
             return self.write().await;
         }
         let ddl = self.database().ddl_connection().await?;
-        let mut tx = self.begin(Lock::Exclusive).await?;
+        let (mut tx, _) = self.begin(Lock::Exclusive).await?;
         Box::pin(runs.prepare(&mut tx, ddl.as_ref())).await.map(|()| tx)
     }
 
-    async fn begin(&self, schema: Lock) -> Result<Tx> {
+    async fn begin(&self, schema: Lock) -> Result<(Tx, Generation)> {
         let conn = self.database().begin().await?;
         conn.dialect().hold(&conn, SCHEMA_LOCK, schema).await?;
-        let config = self.config(state::generation(&conn).await?.settings).await?;
-        Ok(Tx::new(self.clone(), conn, config))
+        let generation = state::generation(&conn).await?;
+        let config = self.config(generation.settings).await?;
+        Ok((Tx::new(self.clone(), conn, config), generation))
     }
 }

@@ -135,7 +135,15 @@ impl Agents {
             && !entry.controls.dry_run
             && entry.controls.idempotency_key.is_none();
         if entry.has_effect(Effect::Reads) || may_only_read {
-            let outcome = self.run(reader, entry, host, work).await;
+            let mut outcome = self.run(reader, entry, host, work).await;
+            while outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Internal)
+                && !host.needs_a_transaction()
+                && Box::pin(reader.catch_up()).await?
+                && let Prepared::Inside(work) = gate::check(reader, entry)?
+            {
+                host.forget();
+                outcome = self.run(reader, entry, host, work).await;
+            }
             if !host.needs_a_transaction() {
                 return outcome.map(|result| Ending::of(Ok(result)));
             }
