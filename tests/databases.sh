@@ -5,6 +5,9 @@
 #   tests/databases.sh start
 #   NEW_DATABASE="$PWD/tests/databases.sh new postgres" cargo test --workspace
 #   tests/databases.sh stop
+#
+# The fault harness has a server to itself, which does keep its data safe: `durable` starts that
+# one, `crash` or `halt` ends it, and `resume` starts it again.
 set -euo pipefail
 
 home=${SYNAPSE_TEST_DATABASES:-${TMPDIR:-/tmp}/synapse-databases-$UID}
@@ -13,6 +16,7 @@ PATH=$postgres_bin:$PATH:/usr/sbin
 
 usage() {
   echo "usage: $0 start | stop | new postgres|mariadb [URL] | reader URL" >&2
+  echo "       $0 durable postgres|mariadb PORT | crash | halt | resume" >&2
   exit 2
 }
 
@@ -46,39 +50,59 @@ make_certificates() {
     -keyout "$home/server.key" -out "$home/server.pem"
 }
 
-start_postgres() {
-  free_port >"$home/postgres.port"
-  unprivileged initdb --no-sync --pgdata="$home/postgres" --username=postgres --encoding=UTF8 \
-    --locale=C --auth-local=trust --auth-host=password
+# Both take further settings for the server.
+run_postgres() {
   unprivileged pg_ctl start --wait --pgdata="$home/postgres" --log="$home/postgres.log" --options="\
     -c port=$(<"$home/postgres.port") -c listen_addresses=127.0.0.1 -c unix_socket_directories=$home \
     -c ssl=on -c ssl_cert_file=$home/server.pem -c ssl_key_file=$home/server.key \
-    -c max_connections=300 -c deadlock_timeout=100ms -c fsync=off -c full_page_writes=off \
-    -c autovacuum=off -c wal_level=minimal -c max_wal_senders=0 -c max_wal_size=4GB"
-  postgres_sql "CREATE ROLE synapse LOGIN PASSWORD 'synapse'"
+    -c max_connections=300 -c deadlock_timeout=100ms $*"
 }
 
-start_mariadb() {
-  free_port >"$home/mariadb.port"
-  unprivileged mariadb-install-db --no-defaults --datadir="$home/mariadb" --skip-test-db \
-    --auth-root-authentication-method=normal
+run_mariadb() {
   unprivileged mariadbd --no-defaults --datadir="$home/mariadb" --socket="$home/mariadb.sock" \
     --pid-file="$home/mariadb.pid" --port="$(<"$home/mariadb.port")" --bind-address=127.0.0.1 \
     --ssl-cert="$home/server.pem" --ssl-key="$home/server.key" --skip-name-resolve \
     --max-connections=300 --max-allowed-packet=64M --innodb-buffer-pool-size=512M \
-    --innodb-flush-log-at-trx-commit=0 --innodb-doublewrite=0 --innodb-file-per-table=0 \
-    --debug-no-sync </dev/null >"$home/mariadb.log" 2>&1 &
+    --innodb-file-per-table=0 "$@" </dev/null >>"$home/mariadb.log" 2>&1 &
   for _ in $(seq 300); do
     mariadb_sql "SELECT 1" && break
     sleep 0.2
   done
+}
+
+start_postgres() {
+  unprivileged initdb --no-sync --pgdata="$home/postgres" --username=postgres --encoding=UTF8 \
+    --locale=C --auth-local=trust --auth-host=password
+  run_postgres "$@"
+  postgres_sql "CREATE ROLE synapse LOGIN PASSWORD 'synapse'"
+}
+
+start_mariadb() {
+  unprivileged mariadb-install-db --no-defaults --datadir="$home/mariadb" --skip-test-db \
+    --auth-root-authentication-method=normal
+  run_mariadb "$@"
   # Root keeps the socket, which only this folder's owner can reach, and loses the network.
   mariadb_sql "DROP USER IF EXISTS root@'127.0.0.1', root@'::1';
     CREATE USER synapse@'127.0.0.1' IDENTIFIED BY 'synapse';
     GRANT ALL ON \`site\\_%\`.* TO synapse@'127.0.0.1'"
 }
 
-start() {
+start_both_unsafely() {
+  free_port >"$home/postgres.port"
+  start_postgres -c fsync=off -c full_page_writes=off -c autovacuum=off -c wal_level=minimal \
+    -c max_wal_senders=0 -c max_wal_size=4GB
+  free_port >"$home/mariadb.port"
+  start_mariadb --innodb-flush-log-at-trx-commit=0 --innodb-doublewrite=0 --debug-no-sync
+}
+
+# Shows the logs only if the command fails.
+quietly() {
+  trap 'tail -n 20 "$home"/*.log >&2' EXIT
+  "$@" >>"$home/start.log" 2>&1
+  trap - EXIT
+}
+
+make_home() {
   shut_down
   if [[ -d $home ]]; then
     # Deleting PostgreSQL's many files can take minutes.
@@ -89,13 +113,39 @@ start() {
   fi
   mkdir --mode=700 "$home"
   if ((UID == 0)); then chown nobody "$home"; fi
-  trap 'tail -n 20 "$home"/*.log >&2' EXIT
-  {
-    make_certificates
-    start_postgres
-    start_mariadb
-  } >"$home/start.log" 2>&1
-  trap - EXIT
+  quietly make_certificates
+}
+
+start() {
+  make_home
+  quietly start_both_unsafely
+}
+
+durable() {
+  [[ $# == 2 && $1 =~ ^(postgres|mariadb)$ ]] || usage
+  make_home
+  echo "$2" >"$home/$1.port"
+  quietly "start_$1"
+}
+
+# Neither gets to write anything more, so each must recover from its log.
+crash() {
+  if [[ -f $home/mariadb.pid ]]; then
+    kill -KILL "$(<"$home/mariadb.pid")"
+    rm "$home"/mariadb.{pid,sock}
+  fi
+  shut_down
+}
+
+halt() {
+  if [[ -d $home/postgres ]]; then
+    unprivileged pg_ctl stop --silent --pgdata="$home/postgres" --mode=fast
+  fi
+  shut_down
+}
+
+resume() {
+  if [[ -d $home/postgres ]]; then quietly run_postgres; else quietly run_mariadb; fi
 }
 
 shut_down() {
@@ -169,6 +219,6 @@ reader() {
 }
 
 case ${1:-} in
-  start | stop | new | reader) "$@" ;;
+  start | stop | new | reader | durable | crash | halt | resume) "$@" ;;
   *) usage ;;
 esac

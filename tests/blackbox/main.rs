@@ -12,6 +12,7 @@ mod desk;
 mod email;
 mod erp;
 mod export;
+mod faults;
 mod frappe_app;
 mod nodes;
 mod oauth;

@@ -24,4 +24,5 @@ pub(crate) use database::{Relay, new_database};
 pub(crate) use mail::MailServer;
 pub(crate) use port::Port;
 pub(crate) use reply::{Fetch, Reply};
-pub(crate) use site::{PASSWORD, TestSite, binary};
+pub(crate) use site::{PASSWORD, PATIENCE, TestSite, binary};
+pub(crate) use sites::empty_database;

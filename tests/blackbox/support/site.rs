@@ -18,7 +18,7 @@ use super::{Agent, Browser, world};
 /// The password of Administrator and of everyone in the sample world.
 pub(crate) const PASSWORD: &str = "a lantern by the quiet harbour 42";
 
-const PATIENCE: Duration = Duration::from_secs(120);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Dropping it kills its server and removes its folder.
 pub(crate) struct TestSite {
@@ -27,6 +27,8 @@ pub(crate) struct TestSite {
     /// Keeps no cookies and follows no redirects.
     pub(crate) http: Client,
     env: Vec<(String, String)>,
+    /// A program that runs the binary in its own place, and its arguments.
+    launcher: Vec<String>,
     server: Option<Child>,
     folder: TempDir,
     port: Port,
@@ -40,6 +42,7 @@ impl TestSite {
             url: format!("http://{}", port.address),
             http: client().build().expect("an HTTP client"),
             env: Vec::new(),
+            launcher: Vec::new(),
             server: None,
             folder: TempDir::new().expect("a temporary folder"),
             port,
@@ -97,6 +100,16 @@ impl TestSite {
     /// Sets a variable for every later command and server.
     pub(crate) fn set_env(&mut self, name: &str, value: &str) {
         self.env.push((name.to_owned(), value.to_owned()));
+    }
+
+    /// Runs every later command and server through a program that becomes it, as `nice` does.
+    pub(crate) fn launch_with(&mut self, launcher: &[&str]) {
+        self.launcher.extend(launcher.iter().map(ToString::to_string));
+    }
+
+    /// No later command or server can allocate more than this. One that tries to aborts.
+    pub(crate) fn cap_memory(&mut self, mebibytes: u64) {
+        self.launch_with(&["prlimit", &format!("--data={}", mebibytes << 20)]);
     }
 
     /// A path in the temporary folder. The site itself is at `site`.
@@ -241,7 +254,9 @@ impl TestSite {
 
     /// The binary, set up for this site, for a test that needs its input or environment.
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(binary());
+        let mut words = self.launcher.iter().map(PathBuf::from).chain([binary()]);
+        let mut command = Command::new(words.next().expect("a program"));
+        command.args(words);
         // The developer's own settings could point a test at a real database.
         for (name, _) in std::env::vars_os() {
             if name.to_string_lossy().starts_with("SYNAPSE_") {
