@@ -29,7 +29,15 @@ impl MigrationTrait for Migration {
             string_len("amount", 40),
             big_integer("charged_at"),
         ];
-        create(manager, "synapse_charge", charge, &["meter, charged_at"]).await?;
+        create(manager, "synapse_charge", charge, &["meter, charged_at", "meter, document"])
+            .await?;
+
+        let meter = [
+            string_len("name", 64).primary_key().take(),
+            string_len("total", 40),
+            big_integer("charged_at"),
+        ];
+        create(manager, "synapse_meter", meter, &[]).await?;
 
         let request = [
             string_len("name", 32).primary_key().take(),

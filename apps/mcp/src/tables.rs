@@ -55,6 +55,26 @@ pub(crate) mod charge {
     impl ActiveModelBehavior for ActiveModel {}
 }
 
+/// What the charges of one meter come to.
+pub(crate) mod meter {
+    use sea_orm::entity::prelude::*;
+
+    #[derive(Clone, Debug, PartialEq, DeriveEntityModel)]
+    #[sea_orm(table_name = "synapse_meter")]
+    pub struct Model {
+        #[sea_orm(primary_key, auto_increment = false)]
+        pub name: String,
+        /// The sum of each document's largest stored amount, as text.
+        pub total: String,
+        pub charged_at: i64,
+    }
+
+    #[derive(Clone, Copy, Debug, EnumIter, DeriveRelation)]
+    pub enum Relation {}
+
+    impl ActiveModelBehavior for ActiveModel {}
+}
+
 pub(crate) mod request {
     use sea_orm::entity::prelude::*;
 

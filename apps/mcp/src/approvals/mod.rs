@@ -7,6 +7,7 @@ mod daily_limit;
 mod decide;
 mod file;
 mod likeness;
+mod meter;
 mod notice;
 mod request;
 mod review;
@@ -52,7 +53,7 @@ async fn announce(agents: &Agents, tx: &mut Tx, request: &ChangeRequest) -> Resu
 pub(crate) async fn sweep(site: &Site) -> Result<()> {
     site.transact(async |tx| {
         crate::dispatch::forget_old_keys(tx.db()).await?;
-        daily_limit::forget_old_charges(tx.db()).await?;
+        meter::forget_idle(tx.db()).await?;
         let days = tx.settings::<Policy>().await?.settings.log_retention_days;
         match Utc::now().checked_sub_signed(Duration::days(days.into())) {
             Some(cutoff) if days > 0 => request::forget_expired_by(tx.db(), cutoff).await,

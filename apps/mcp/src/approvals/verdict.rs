@@ -5,7 +5,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use synapse_core::{Action, Change, Document, Meta, Result, Tx};
 
-use super::daily_limit::{Charges, Meter};
+use super::daily_limit;
+use super::meter::{Charges, Meter, Reading};
 use crate::Caller;
 use crate::policy::{Grants, Guardrail, Rule};
 
@@ -27,7 +28,7 @@ pub(crate) struct Deeds<'a> {
 pub(crate) struct Verdict {
     /// Whose approval the call needs. No role stands for the user themself.
     pub(super) roles: BTreeSet<Option<String>>,
-    charges: HashMap<Meter, Charges>,
+    readings: HashMap<Meter, Reading>,
 }
 
 impl<'a> Deeds<'a> {
@@ -41,7 +42,7 @@ impl<'a> Deeds<'a> {
                     deeds.roles.insert(rule.approver_role.clone());
                 }
                 Rule::DailyLimit if subject.peek().is_some() => {
-                    deeds.metered.push((rule, Charges::of(rule, subject, changes)));
+                    deeds.metered.push((rule, daily_limit::charges(rule, subject, changes)));
                 }
                 _ => {}
             }
@@ -51,19 +52,22 @@ impl<'a> Deeds<'a> {
 
     /// Fails past a limit that nobody can lift.
     pub(crate) async fn judge(self, tx: &Tx, caller: &Caller) -> Result<Verdict> {
-        let (mut roles, mut all) = (self.roles, HashMap::new());
+        let (mut roles, mut readings) = (self.roles, HashMap::new());
         let user = &caller.grants.user.name;
         if !self.metered.is_empty() {
             tx.hold(&format!("daily limits of {user}")).await?;
         }
         for (rule, charges) in self.metered {
             let meter = Meter::of(user, rule);
-            if let Some(refusal) = meter.check(tx, caller, rule, &charges).await? {
-                roles.insert(Some(rule.approver_role.clone().ok_or(refusal)?));
+            let reading = meter.read(tx.db(), charges).await?;
+            // Past a limit, a call that adds nothing still goes through.
+            if reading.reached > rule.limit.max(reading.used) {
+                let refusal = || daily_limit::refusal(tx, caller, rule);
+                roles.insert(Some(rule.approver_role.clone().ok_or_else(refusal)?));
             }
-            all.insert(meter, charges);
+            readings.insert(meter, reading);
         }
-        Ok(Verdict { roles, charges: all })
+        Ok(Verdict { roles, readings })
     }
 }
 
@@ -78,8 +82,8 @@ impl Verdict {
 
     /// Counts the call towards its daily limits.
     pub(crate) async fn charge(&self, tx: &Tx) -> Result<()> {
-        for (meter, charges) in &self.charges {
-            meter.charge(tx, charges).await?;
+        for (meter, reading) in &self.readings {
+            meter.charge(tx.db(), reading).await?;
         }
         Ok(())
     }

@@ -1,7 +1,8 @@
 //! Daily limits, and calls that wait for a person.
 
 use futures_util::future::join_all;
-use sea_orm::sea_query::Query;
+use sea_orm::ConnectionTrait;
+use sea_orm::sea_query::{Expr, ExprTrait, Query};
 use synapse_core::{ErrorKind, Result};
 use synapse_mcp::{Decision, RequestStatus};
 
@@ -385,4 +386,63 @@ async fn a_daily_limit_counts_each_document_once_at_its_largest_and_is_exact_in_
     assert!(!known.contains("41.5") && !known.contains("margin"), "{known}");
     fitter.ok("create_doc", five.clone()).await;
     fitter.refused("limit_exceeded", "create_doc", five).await;
+}
+
+#[tokio::test]
+async fn each_amount_leaves_a_daily_limit_24_hours_after_it_was_last_seen() {
+    let limit = json!({"rule": "Daily Limit", "amount_field": "hours", "limit": 100});
+    let shop = shop_with(json!([limit])).await;
+    let owner = shop.agent(OWNER).await;
+    let left = async || owner.ok("whoami", json!({})).await["limits"]["daily"][0]["left"].take();
+    // J-1 starts at 5 hours, and J-2 below 10.
+    for (hours_later, write, expected) in [
+        (0, Some(("J-1", 40)), 60),
+        (1, Some(("J-1", 20)), 60),
+        (10, Some(("J-1", 7)), 60),
+        (0, Some(("J-2", 10)), 50),
+        // The 40 has run out, and the 20 stands in for it.
+        (15, None, 70),
+        (0, Some(("J-2", 30)), 50),
+        (0, Some(("J-1", 8)), 50),
+        (10, None, 62),
+        (0, Some(("J-1", 9)), 61),
+        (25, None, 100),
+        (0, Some(("J-1", 1)), 91),
+        (0, Some(("J-2", 1)), 61),
+    ] {
+        for table in ["synapse_charge", "synapse_meter"] {
+            let earlier = Expr::col("charged_at").sub(hours_later * 3600_i64);
+            shop.execute(Query::update().table(table).value("charged_at", earlier)).await;
+        }
+        if let Some((name, hours)) = write {
+            owner.ok("set_value", with(set("hours", hours), json!({"name": name}))).await;
+        }
+        assert_eq!(left().await, expected, "after {write:?}");
+    }
+    let kept = Query::select().column("digest").from("synapse_charge").take();
+    assert_eq!(shop.site.db().query_all(&kept).await.unwrap().len(), 2);
+}
+
+#[tokio::test]
+async fn a_held_rest_request_is_applied_whole_once_it_is_approved() {
+    let shop = shop_with(json!([approval(json!({"action": "submit"}))])).await;
+    let owner = shop.agent(OWNER).await;
+    let values = json!({"hours": 9, "docstatus": 1});
+    for (tool, arguments, name) in [
+        ("rest_update", job(json!({"values": values})), "J-1"),
+        ("rest_create", new_job(values.clone()), "JOB-001"),
+    ] {
+        let (books, caller) = (shop.books().await, owner.admitted().await.unwrap());
+        let answer = shop.agents.call_unlisted(caller, None, tool.into(), arguments).await.unwrap();
+        assert_eq!(answer.body["code"], "approval_required");
+        assert_eq!(shop.books().await, books);
+
+        let request = answer.body["change_request"].as_str().unwrap();
+        assert_eq!(approve(&shop, BOSS, request).await, RequestStatus::Applied);
+        assert_has(&shop.last_row().await, json!({"tool": tool, "approver": BOSS, "user": OWNER}));
+        let stored = with(values.clone(), json!({"name": name}));
+        assert_eq!(shop.count("Job", stored.clone()).await, 1);
+        let followed = owner.ok("get_change_request", json!({"name": request})).await;
+        assert_has(&followed["result"]["doc"], stored);
+    }
 }
