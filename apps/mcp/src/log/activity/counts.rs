@@ -3,7 +3,7 @@
 //! A call writes nothing here. Now and then the rows after a mark are counted, added to their hour
 //! and day, and the mark is moved, all in one transaction. Readers count the rest themselves.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use chrono::{DateTime, Duration, NaiveDateTime, Utc};
@@ -23,10 +23,16 @@ const OUTCOMES: [&str; 3] = ["succeeded", "refused", "failed"];
 /// In place of a user or a tool: all of them together.
 pub(super) const ALL: &str = "";
 
-/// A row has its time before it commits, so the latest are left until none can still appear.
-const SETTLING: Duration = Duration::minutes(1);
+/// A row has its time before it commits, so the latest are left until none can still appear: well
+/// beyond the longest wait for SQLite's writer. Every reader counts these rows for itself.
+const SETTLING: Duration = Duration::seconds(15);
 const HOURS_KEPT: Duration = Duration::days(2);
 const CALLS_BETWEEN_COUNTS: u32 = 500;
+/// A reader who finds more rows than this waiting to be counted does that first.
+const MOST_BEHIND: u64 = 1000;
+
+/// The fields that calls are counted by.
+pub(super) const FIELDS: [&str; 4] = ["creation", "user", "tool", "status"];
 
 /// By user and tool.
 type Counts = HashMap<(String, String), Outcomes>;
@@ -57,6 +63,11 @@ pub(super) async fn mark(db: &Conn) -> Result<DateTime<Utc>> {
     Ok(micros.and_then(DateTime::from_timestamp_micros).unwrap_or_default())
 }
 
+pub(super) async fn are_behind(tx: &Tx, system: &Actor) -> Result<bool> {
+    let mut waiting = calls(tx, system, mark(tx.db()).await?, Utc::now() - SETTLING)?;
+    Ok(first_time(tx, waiting.offset(MOST_BEHIND)).await?.is_some())
+}
+
 /// Takes a period at a time, and reads the log before it locks, so that calls go on meanwhile.
 pub(super) async fn catch_up(site: &Site, system: &Actor) -> Result<()> {
     let now = Utc::now();
@@ -64,7 +75,8 @@ pub(super) async fn catch_up(site: &Site, system: &Actor) -> Result<()> {
     loop {
         let reader = site.read().await?;
         let from = mark(reader.db()).await?;
-        let Some(first) = first_call(&reader, system, from, settled).await? else { return Ok(()) };
+        let mut waiting = calls(&reader, system, from, settled)?;
+        let Some(first) = first_time(&reader, &mut waiting).await? else { return Ok(()) };
         let (hours, days) = (Periods::of(&reader, Grain::Hour)?, Periods::of(&reader, Grain::Day)?);
         let kept = if days.end(first) > now - HOURS_KEPT { &[hours, days][..] } else { &[days] };
         let until = Ord::min(kept[0].end(first), settled);
@@ -143,18 +155,41 @@ fn is_of(grain: Grain) -> Expr {
     Expr::col("is_hour").eq(grain == Grain::Hour)
 }
 
-async fn first_call(
+fn calls(
     tx: &Tx,
     system: &Actor,
     from: DateTime<Utc>,
     until: DateTime<Utc>,
+) -> Result<SelectStatement> {
+    Ok(tx.select(system, LOG, &FIELDS)?.and_where(logged_within(from, until)).take())
+}
+
+/// When the first of some `calls` was logged.
+pub(super) async fn first_time(
+    tx: &Tx,
+    calls: &mut SelectStatement,
 ) -> Result<Option<DateTime<Utc>>> {
-    let mut select = tx.select(system, LOG, &["creation"])?;
-    select.column("creation").and_where(logged_within(from, until));
-    tx.sort(&mut select, "creation", false);
-    let row = tx.db().query_one(select.limit(1)).await?;
+    tx.sort(calls.column("creation").limit(1), "creation", false);
+    let row = tx.db().query_one(&*calls).await?;
     let time = row.map(|row| row.try_get_by_index::<NaiveDateTime>(0)).transpose()?;
     Ok(time.map(|time| time.and_utc()))
+}
+
+/// The outcomes of some `calls`, each with its user and tool. Either is empty where a row has none.
+pub(super) async fn grouped(
+    db: &Conn,
+    mut calls: SelectStatement,
+) -> Result<Vec<(String, String, Outcomes)>> {
+    let by = ["user", "tool", "status"];
+    calls.columns(by).expr(Expr::col(Asterisk).count()).group_by_columns(by);
+    let mut groups = Vec::new();
+    for row in db.query_all(&calls).await? {
+        let (user, tool, status, count): (Option<String>, Option<String>, Option<String>, i64) =
+            row.try_get_many_by_index()?;
+        let outcomes = Outcomes::of(status.as_deref(), count);
+        groups.push((user.unwrap_or_default(), tool.unwrap_or_default(), outcomes));
+    }
+    Ok(groups)
 }
 
 async fn count(
@@ -163,23 +198,11 @@ async fn count(
     from: DateTime<Utc>,
     until: DateTime<Utc>,
 ) -> Result<Counts> {
-    let by = ["user", "tool", "status"];
-    let mut select = tx.select(system, LOG, &by)?;
-    select
-        .columns(by)
-        .expr(Expr::col(Asterisk).count())
-        .and_where(logged_within(from, until))
-        .group_by_columns(by);
     let mut counts = Counts::new();
-    for row in tx.db().query_all(&select).await? {
-        let (user, tool, status, calls): (Option<String>, Option<String>, Option<String>, i64) =
-            row.try_get_many_by_index()?;
-        let named = |name: Option<String>| name.filter(|name| name != ALL);
-        let tools: Vec<_> = named(tool).into_iter().chain([ALL.to_owned()]).collect();
-        for user in named(user).into_iter().chain([ALL.to_owned()]) {
-            for tool in &tools {
-                *counts.entry((user.clone(), tool.clone())).or_default() +=
-                    Outcomes::of(status.as_deref(), calls);
+    for (user, tool, outcomes) in grouped(tx.db(), calls(tx, system, from, until)?).await? {
+        for user in BTreeSet::from([user.as_str(), ALL]) {
+            for tool in BTreeSet::from([tool.as_str(), ALL]) {
+                *counts.entry((user.to_owned(), tool.to_owned())).or_default() += outcomes;
             }
         }
     }

@@ -5,22 +5,19 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::AddAssign;
 
 use chrono::{DateTime, NaiveDateTime, Utc};
-use sea_orm::sea_query::{Expr, ExprTrait};
+use sea_orm::sea_query::{Expr, ExprTrait, SelectStatement};
 use sea_orm::{ConnectionTrait, TryGetable};
 use synapse_core::{Actor, Result, Tx};
 
 use super::Activity;
-use super::counts::{self, ALL};
+use super::counts::{self, ALL, FIELDS};
 use super::grain::{Grain, Periods};
 use crate::Agents;
 use crate::log::LOG;
 
 /// The most log rows that are read for totals which the stored counts cannot give.
 const MOST_READ: usize = 1000;
-/// With more rows than this after the mark, the counts are brought up to date first.
-const MOST_BEHIND: usize = 2000;
 const BUSIEST: usize = 5;
-const FIELDS: [&str; 4] = ["creation", "user", "tool", "status"];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Outcomes {
@@ -86,20 +83,19 @@ impl Agents {
             || !tx.may_read_all(reader, log)?
         {
             let mut tally = start();
-            let is_whole = tally.read_log(from, MOST_READ).await?;
+            let is_whole = tally.read_latest().await?;
             return Ok(Some(tally.finish(!is_whole)));
         }
-        let mut most = MOST_BEHIND;
+        if counts::are_behind(tx, &self.system).await? {
+            counts::catch_up(&self.site, &self.system).await?;
+        }
         loop {
             let (mut tally, mark) = (start(), counts::mark(tx.db()).await?);
-            if !tally.read_log(Ord::max(mark, from), most).await? {
-                counts::catch_up(&self.site, &self.system).await?;
-                most = u32::MAX as usize;
-                continue;
-            }
             tally.read_counts().await?;
-            // Had it moved, some rows would now have been counted twice.
+            // Had it moved, some rows would be counted twice. A busy site moves it all the time, so
+            // the rows after it are left until that is known.
             if counts::mark(tx.db()).await? == mark {
+                tally.count_log(Ord::max(mark, from)).await?;
                 return Ok(Some(tally.finish(false)));
             }
         }
@@ -134,21 +130,35 @@ impl<'a> Tally<'a> {
         Self { tx, reader, activity, grain, from, until, periods, users, tools }
     }
 
-    /// Counts the latest `most` rows since `from`, and says whether that was all of them.
-    async fn read_log(&mut self, from: DateTime<Utc>, most: usize) -> Result<bool> {
-        let mut select = self.activity.select(self.tx, self.reader, &FIELDS, from, self.until)?;
-        select.columns(FIELDS).limit(most as u64 + 1);
-        self.tx.sort(&mut select, "creation", true);
+    fn calls(&self, from: DateTime<Utc>, until: DateTime<Utc>) -> Result<SelectStatement> {
+        self.activity.select(self.tx, self.reader, &FIELDS, from, until)
+    }
+
+    /// Counts the latest rows, and says whether that was all of them.
+    async fn read_latest(&mut self) -> Result<bool> {
+        let mut select = self.calls(self.from, self.until)?;
+        self.tx.sort(select.columns(FIELDS).limit(MOST_READ as u64 + 1), "creation", true);
         let rows = self.tx.db().query_all(&select).await?;
-        for row in rows.iter().take(most) {
+        for row in rows.iter().take(MOST_READ) {
             let (time, user, tool, status): (NaiveDateTime, Option<_>, Option<_>, Option<String>) =
                 row.try_get_many_by_index()?;
             let call = Outcomes::of(status.as_deref(), 1);
-            self.add_to_period(time.and_utc(), call);
-            *self.users.entry(user.unwrap_or_default()).or_default() += call;
-            *self.tools.entry(tool.unwrap_or_default()).or_default() += call;
+            self.add(time.and_utc(), user.unwrap_or_default(), tool.unwrap_or_default(), call);
         }
-        Ok(rows.len() <= most)
+        Ok(rows.len() <= MOST_READ)
+    }
+
+    /// Has the database count all rows since `from`, in each period that has any.
+    async fn count_log(&mut self, mut from: DateTime<Utc>) -> Result<()> {
+        loop {
+            let mut rest = self.calls(from, self.until)?;
+            let Some(first) = counts::first_time(self.tx, &mut rest).await? else { return Ok(()) };
+            from = self.periods.keys().copied().find(|start| *start > first).unwrap_or(self.until);
+            let calls = self.calls(first, from)?;
+            for (user, tool, outcomes) in counts::grouped(self.tx.db(), calls).await? {
+                self.add(first, user, tool, outcomes);
+            }
+        }
     }
 
     async fn read_counts(&mut self) -> Result<()> {
@@ -185,6 +195,12 @@ impl<'a> Tally<'a> {
             sums.push((key, self.activity.status.as_ref().map_or(all, |status| all.only(status))));
         }
         Ok(sums)
+    }
+
+    fn add(&mut self, moment: DateTime<Utc>, user: String, tool: String, outcomes: Outcomes) {
+        self.add_to_period(moment, outcomes);
+        *self.users.entry(user).or_default() += outcomes;
+        *self.tools.entry(tool).or_default() += outcomes;
     }
 
     fn add_to_period(&mut self, moment: DateTime<Utc>, outcomes: Outcomes) {
