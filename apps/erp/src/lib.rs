@@ -37,8 +37,9 @@ mod trade;
 
 use synapse_core::{App, Document, Error, Json, Object, Result};
 
-/// Disabled profiles for agents to start from: [fixtures](App::fixtures) for a binary that also has
-/// the agent layer.
+/// Disabled profiles for agents to start from. Only for Synapse's own binary, which also has the
+/// agent layer.
+#[doc(hidden)]
 pub const STARTER_PROFILES: &str = include_str!("starter_profiles.json");
 
 /// The app, which a site takes up with `synapse app install erp`.

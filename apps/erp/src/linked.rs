@@ -54,7 +54,7 @@ impl Linked {
         inspect: impl FnOnce(&Row) -> Option<Flaw>,
     ) -> Result<()> {
         let Some(flaw) = inspect(self.get(name)?) else { return Ok(()) };
-        let refusal = if self.is_readable(cx, name, flaw.field).await? {
+        let refusal = if self.readable(cx, &[name], flaw.field).await?.contains(name) {
             Error::invalid(flaw.reason)
         } else {
             Error::invalid(format!(
@@ -65,21 +65,24 @@ impl Linked {
         Err(refusal.on(field))
     }
 
-    /// Asks for the field as the caller, so that the engine's own rule decides.
-    pub(crate) async fn is_readable(
+    /// Those of `names` whose `field` the caller may read. It asks for it as the caller, so that
+    /// the engine's own rule decides.
+    pub(crate) async fn readable(
         &self,
         cx: &Context<'_>,
-        name: &str,
+        names: &[&str],
         field: &str,
-    ) -> Result<bool> {
-        let query = Query::new(json!({"name": name}), &[field]);
-        match cx.tx.list(cx.actor, self.doctype, &query).await {
-            Ok(page) => Ok(!page.rows.is_empty()),
-            Err(error) => match error.kind() {
-                ErrorKind::NotGranted | ErrorKind::NotPermitted => Ok(false),
-                _ => Err(error),
-            },
+    ) -> Result<BTreeSet<String>> {
+        use ErrorKind::{NotGranted, NotPermitted};
+        let mut readable = BTreeSet::new();
+        for names in names.chunks(NAMES_PER_QUERY) {
+            let query = Query::new(json!({"name": ["in", names]}), &["name", field]);
+            match cx.tx.list(cx.actor, self.doctype, &query).await {
+                Err(error) if matches!(error.kind(), NotGranted | NotPermitted) => break,
+                page => readable.extend(page?.rows.iter().map(|row| name_of(row).to_owned())),
+            }
         }
+        Ok(readable)
     }
 }
 

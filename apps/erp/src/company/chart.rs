@@ -4,6 +4,7 @@ use serde_json::json;
 use synapse_core::{Context, Document, Error, ErrorKind, Object, Query, Result};
 
 use super::{DEFAULT_ACCOUNTS, DOCTYPE};
+use crate::linked::name_of;
 use crate::{account, values};
 
 struct Group {
@@ -106,7 +107,7 @@ pub(super) async fn delete(cx: Context<'_>, company: &Document) -> Result<()> {
         ..Query::new(json!({"company": company.name()}), &["name"])
     };
     for row in cx.tx.list(&system, account::DOCTYPE, &children_first).await?.rows {
-        let name = row.get("name").as_text().unwrap_or_default();
+        let name = name_of(&row);
         // The engine's refusal names whatever the system may read, which the caller may not.
         cx.tx.delete(&system, account::DOCTYPE, name).await.map_err(|error| {
             match error.kind() {

@@ -17,7 +17,7 @@ pub(crate) use self::posting::Posting;
 use crate::linked::{self, name_of};
 use crate::values;
 
-const DOCTYPE: &str = "GL Entry";
+pub(crate) const DOCTYPE: &str = "GL Entry";
 
 /// What a reversal has in common with the entry that it reverses.
 const MIRRORED: [&str; 13] = [

@@ -44,20 +44,7 @@ impl Catalogue {
         cx: &Context<'_>,
         codes: &BTreeSet<&str>,
     ) -> Result<BTreeSet<String>> {
-        const COST: &str = "valuation_rate";
-        let may_read = cx.tx.doctype(DOCTYPE).is_some_and(|meta| {
-            meta.field(COST).is_some_and(|field| cx.tx.field_access(cx.actor, meta).can_read(field))
-        });
-        let mut readable = BTreeSet::new();
-        for code in codes {
-            if may_read
-                && self.get(code)?.get(COST).is_set()
-                && self.0.is_readable(cx, code, COST).await?
-            {
-                readable.insert((*code).to_owned());
-            }
-        }
-        Ok(readable)
+        self.0.readable(cx, &Vec::from_iter(codes.iter().copied()), "valuation_rate").await
     }
 
     pub(crate) fn get(&self, code: &str) -> Result<&Row> {

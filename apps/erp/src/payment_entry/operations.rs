@@ -3,7 +3,7 @@
 use serde_json::json;
 use synapse_core::{
     Action, Arguments, Context, Decimal, Document, Error, FieldType, Json, Object, Operation,
-    Query, Result, Right, Value,
+    Query, Result, Right, Value, fold,
 };
 
 use super::{DOCTYPE, Flow};
@@ -152,7 +152,7 @@ async fn remove_rows(cx: Context<'_>, payment: &Document, arguments: &Arguments)
     let mut unallocated = Object::new();
     for row in payment.rows("references") {
         let invoice = row.text("reference_name").unwrap_or_default();
-        if arguments.text("invoice").is_none_or(|wanted| wanted.eq_ignore_ascii_case(invoice)) {
+        if arguments.text("invoice").is_none_or(|wanted| fold(wanted) == fold(invoice)) {
             edit.remove_row("references", row.name())?;
             unallocated.insert(invoice.to_owned(), json!(row.get("allocated_amount")));
         }

@@ -27,12 +27,11 @@ pub(crate) fn declare(app: App) -> App {
 
 async fn validate(cx: Context<'_>, project: &mut Document) -> Result<()> {
     check_dates(project, "expected_start_date", "expected_end_date")?;
-    let tasks = json!({"project": project.name(), "status": ["!=", "Cancelled"]});
-    let tasks =
-        cx.tx.list(&cx.system(), task::DOCTYPE, &Query::new(tasks, &["status"])).await?.rows;
-    let done =
-        tasks.iter().filter(|task| task.get("status").as_text() == Some("Completed")).count();
-    let share = Decimal::from(100 * done).checked_div(tasks.len().into());
+    let [all, done] = [json!(["!=", "Cancelled"]), json!("Completed")]
+        .map(|status| Query::new(json!({"project": project.name(), "status": status}), &[]));
+    let all = cx.tx.count(&cx.system(), task::DOCTYPE, &all).await?;
+    let done = cx.tx.count(&cx.system(), task::DOCTYPE, &done).await?;
+    let share = Decimal::from(100 * done).checked_div(all.into());
     project.set("percent_complete", share.unwrap_or_default().round())
 }
 

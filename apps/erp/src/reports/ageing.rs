@@ -9,34 +9,24 @@ use synapse_core::{
 
 use super::scope::{self, Scope};
 use super::{ACCOUNT, LEDGER, add, money, net_debit};
+use crate::party::{BUYING, SELLING, Side};
 
 const MOST_RANGES: usize = 10;
 
-#[derive(Clone, Copy)]
-struct Side {
-    party_type: &'static str,
-    /// The name of the party's filter and column.
-    party: &'static str,
-    /// Turns a debit into what is owed.
-    sign: Decimal,
-}
-
 pub(super) fn receivable() -> Report {
-    let side = Side { party_type: "Customer", party: "customer", sign: Decimal::ONE };
     let description = "What customers owed on a day, by how long it was overdue. Credit notes and \
         payments that are not allocated to an invoice are negative.";
     let territory = Parameter::link("territory", "Territory", "With those below it.");
-    declare("Accounts Receivable", description, side).filter(territory)
+    declare("Accounts Receivable", description, &SELLING).filter(territory)
 }
 
 pub(super) fn payable() -> Report {
-    let side = Side { party_type: "Supplier", party: "supplier", sign: Decimal::NEGATIVE_ONE };
     let description = "What was owed to suppliers on a day, by how long it was overdue. Debit \
         notes and payments that are not allocated to an invoice are negative.";
-    declare("Accounts Payable", description, side)
+    declare("Accounts Payable", description, &BUYING)
 }
 
-fn declare(name: &str, description: &str, side: Side) -> Report {
+fn declare(name: &str, description: &str, side: &'static Side) -> Report {
     let report =
         Report::new(name, description, move |cx, filters| Box::pin(run(cx, filters, side)));
     let rows =
@@ -51,7 +41,7 @@ fn declare(name: &str, description: &str, side: Side) -> Report {
         .filter(Parameter::link("account", ACCOUNT, "With those below it."))
 }
 
-async fn run(cx: ReportContext<'_>, filters: &Arguments, side: Side) -> Result<ReportOutput> {
+async fn run(cx: ReportContext<'_>, filters: &Arguments, side: &Side) -> Result<ReportOutput> {
     let is_by_voucher = filters.text("group_by") == Some("Voucher");
     let is_from_due = filters.text("ageing_based_on") == Some("Due Date");
     let ranges = Ranges::read(filters.text("ranges").unwrap_or_default(), is_from_due)?;
@@ -103,7 +93,7 @@ fn as_values(amounts: &[Decimal]) -> impl Iterator<Item = Value> {
     amounts.iter().map(|amount| Value::from(*amount))
 }
 
-fn columns(side: Side, is_by_voucher: bool, ranges: &Ranges) -> Vec<Column> {
+fn columns(side: &Side, is_by_voucher: bool, ranges: &Ranges) -> Vec<Column> {
     let mut columns = vec![Column::link(side.party, side.party_type)];
     if is_by_voucher {
         columns.extend([

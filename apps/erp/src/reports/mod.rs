@@ -13,9 +13,9 @@ mod trial_balance;
 
 use synapse_core::{App, Column, Decimal, FieldType, Row};
 
-const LEDGER: &str = "GL Entry";
-const ACCOUNT: &str = "Account";
-const CLOSING: &str = "Period Closing Voucher";
+use crate::account::DOCTYPE as ACCOUNT;
+use crate::gl_entry::DOCTYPE as LEDGER;
+use crate::period_closing_voucher::DOCTYPE as CLOSING;
 
 /// The metrics of which [`net_debit`] is made.
 const BOTH_SIDES: [&str; 2] = ["sum:debit", "sum:credit"];

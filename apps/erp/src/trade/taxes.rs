@@ -6,6 +6,7 @@ use serde_json::json;
 use synapse_core::{Context, Decimal, Document, Result};
 
 use super::parts::{fixed_taxes, is_fixed, is_same_tax};
+use super::totals::{DISCOUNT, PERCENTAGE};
 use super::{Sources, Trade, direction, is_new};
 use crate::figures::is_chosen;
 use crate::linked::{self, Flaw, Linked};
@@ -13,7 +14,6 @@ use crate::party::Terms;
 use crate::refuse_if;
 
 const TEMPLATE: &str = "taxes_and_charges";
-const PERCENTAGE: &str = "additional_discount_percentage";
 
 pub(super) async fn fill(
     cx: &Context<'_>,
@@ -125,11 +125,11 @@ fn inherit_discount(doc: &mut Document, earlier: &Document) -> Result<()> {
 }
 
 fn gives_discount(doc: &Document) -> bool {
-    doc.was_given(PERCENTAGE) || doc.was_given("discount_amount")
+    doc.was_given(PERCENTAGE) || doc.was_given(DISCOUNT)
 }
 
 fn percentage(earlier: &Document) -> Decimal {
-    let share = earlier.decimal("discount_amount").checked_div(earlier.decimal("total"));
+    let share = earlier.decimal(DISCOUNT).checked_div(earlier.decimal("total"));
     match earlier.flag(PERCENTAGE) {
         true => earlier.decimal(PERCENTAGE),
         false => (share.unwrap_or_default() * Decimal::ONE_HUNDRED).round_dp(9),

@@ -12,8 +12,8 @@ use super::{direction, is_return};
 use crate::figures::{booked, derive, is_chosen, rounded};
 use crate::{in_row, refuse_if};
 
-const PERCENTAGE: &str = "additional_discount_percentage";
-const DISCOUNT: &str = "discount_amount";
+pub(super) const PERCENTAGE: &str = "additional_discount_percentage";
+pub(super) const DISCOUNT: &str = "discount_amount";
 
 /// Works out `net_total`, and gives its part in each tax class.
 pub(super) fn add_items(cx: &Context<'_>, doc: &mut Document) -> Result<HashMap<Value, Decimal>> {
