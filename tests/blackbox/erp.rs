@@ -46,7 +46,19 @@ async fn the_demo_keeps_books_over_mcp() {
     some_lines_of_a_long_quotation_are_raised(&seller).await;
     payments_that_are_sent_again_are_booked_once(&accountant).await;
     a_wrongly_taxed_invoice_is_put_right_in_one_batch(&accountant).await;
+    an_invoice_of_five_rows_reads_in_under_3500_bytes(&accountant).await;
     the_year_ties_to_the_ledger(&accountant).await;
+}
+
+/// With every field, costs and empty ones included. A model reads each byte.
+async fn an_invoice_of_five_rows_reads_in_under_3500_bytes(accountant: &Agent) {
+    let items = ["COF-COL", "COF-HOUSE", "COF-NIGHT", "SUP-COCOA", "EQP-SCALE"];
+    let items = items.map(|code| json!({"item_code": code, "qty": 7}));
+    let values = json!({"customer": CUSTOMER, "items": items});
+    let made = accountant.ok("create_doc", json!({"doctype": INVOICE, "values": values})).await;
+    let read = accountant.ok("get_doc", json!({"doctype": INVOICE, "name": made["name"]})).await;
+    let text = read.to_string();
+    assert!(text.len() < 3500, "{} bytes: {text}", text.len());
 }
 
 async fn the_year_ties_to_the_ledger(accountant: &Agent) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use synapse_core::{Action, Actor, Error, Meta, Object, Result, Tx};
 
 use crate::explain::explain_under;
-use crate::policy::{ActionsByDoctype, Grants, Guardrail, Policy, Profile};
+use crate::policy::{ActionsByDoctype, Grants, Guardrail, Policy, Profile, is_manager};
 use crate::tools::is_permitted;
 use crate::{AgentExplanation, Agents, GuardrailSummary, ToolSpec};
 
@@ -123,7 +123,7 @@ impl Agents {
 }
 
 pub(crate) fn require_manager(asker: &Actor) -> Result<()> {
-    match asker.user().is_none_or(|user| user.has_role("System Manager")) {
+    match asker.user().is_none_or(|user| is_manager(user)) {
         true => Ok(()),
         false => Err(Error::not_permitted("Only a System Manager may administer agents.")),
     }
@@ -136,7 +136,7 @@ fn with_documents(tx: &Tx) -> impl Iterator<Item = &Meta> {
 async fn grants_of(tx: &Tx, policy: Arc<Policy>, user: &str) -> Result<Grants> {
     let missing = || Error::not_found(format!("There is no user {user:?}."));
     let user = tx.user(user).await?.ok_or_else(missing)?;
-    Ok(Grants { policy, user, is_read_only: false, only_profile: None })
+    Ok(Grants::of(policy, user))
 }
 
 fn further_tools(grants: &Grants) -> Vec<String> {

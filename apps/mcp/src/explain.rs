@@ -58,7 +58,7 @@ pub(crate) async fn explain_under(
     let (Some(user), Some(meta)) = (tx.user(user).await?, tx.doctype(doctype)) else {
         return Err(Error::internal("what was just explained is gone"));
     };
-    let grants = Arc::new(Grants { policy, user, is_read_only: false, only_profile: None });
+    let grants = Arc::new(Grants::of(policy, user));
     let only_rows = only_rows(tx, &grants, meta, &permissions).await?;
     let rule_on = |action: Action| {
         let (rights, permitted) = permitted(&permissions, meta, action)?;

@@ -10,7 +10,7 @@ use synapse_core::{
 };
 
 use crate::log::Deed;
-use crate::policy::{Grants, Policy};
+use crate::policy::{Grants, Policy, is_manager};
 use crate::{Agents, Caller};
 
 const PAUSE: &str = "Synapse Pause";
@@ -92,10 +92,6 @@ impl Caller {
         }
         caller
     }
-}
-
-fn is_manager(user: &User) -> bool {
-    user.has_role("System Manager")
 }
 
 impl Agents {

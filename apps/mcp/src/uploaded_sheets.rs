@@ -81,7 +81,6 @@ pub(crate) async fn forget_old(db: &Conn) -> Result<()> {
     Ok(())
 }
 
-/// A later user of the same name must not inherit them.
 pub(crate) async fn forget_user(db: &Conn, user: &str) -> Result<()> {
     Sheets::delete_many().filter(Column::User.eq(user)).exec(db).await?;
     Ok(())

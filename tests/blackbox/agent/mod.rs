@@ -3,6 +3,7 @@
 mod explain;
 mod log;
 mod readiness;
+mod result_size;
 mod tokens;
 mod tool_list;
 mod tool_reference;

@@ -14,6 +14,7 @@ use synapse_core::{Conn, Error, Json, Result, Tx, User};
 
 use super::sheet::Sheet;
 use crate::dispatch::Stored;
+use crate::policy::is_manager;
 use crate::tables::request::{Column, Entity as Requests, Model};
 use crate::tables::{key, request_body};
 use crate::{Agents, Caller};
@@ -161,7 +162,7 @@ impl ChangeRequest {
     /// Whether the person may know that it exists.
     pub(super) fn concerns(&self, person: &User) -> bool {
         person.name == self.user
-            || person.has_role("System Manager")
+            || is_manager(person)
             || self.approvals.iter().any(|approval| self.fits(approval, person))
     }
 }
@@ -230,7 +231,7 @@ pub(crate) async fn withdraw(tx: &Tx, caller: &Caller, name: &str) -> Result<Cha
     Ok(request)
 }
 
-/// A later user of the same name must not inherit their requests or results.
+/// Their requests and their kept results.
 pub(crate) async fn forget_user(db: &Conn, user: &str) -> Result<()> {
     key::Entity::delete_many().filter(key::Column::User.eq(user)).exec(db).await?;
     forget(db, Condition::all().add(Column::User.eq(user))).await

@@ -6,6 +6,7 @@
 use synapse_core::{Actor, FieldAccess, Meta, Result, Right, Tx};
 
 use super::sheet::{Part, Sheet};
+use crate::field_path::is_known;
 
 /// How far the person's rights on a DocType go, before any document is looked at.
 #[derive(PartialEq, Eq)]
@@ -57,10 +58,8 @@ pub(super) fn is_whole(tx: &Tx, person: &Actor, sheets: &[Sheet], readable: &[bo
 
 fn hides_an_edit(meta: &Meta, access: &FieldAccess, sheet: &Sheet) -> bool {
     let is_visible = |path: &String| match path.split_once('.') {
-        None => meta.field(path).is_some_and(|field| access.may_know(field)),
-        Some((table, field)) => (meta.table(table).filter(|table| access.can_read_rows(table)))
-            .and_then(|table| table.child.as_ref()?.field(field))
-            .is_some_and(|field| access.may_know(field)),
+        None => is_known(meta, access, None, path),
+        Some((table, field)) => is_known(meta, access, Some(table), field),
     };
     if !sheet.edited.iter().all(is_visible) {
         return true;

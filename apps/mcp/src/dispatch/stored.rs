@@ -5,7 +5,7 @@ use synapse_core::{Actor, Error, ErrorKind, Json, Object, Result, Tx};
 
 use super::Ending;
 use crate::log::{Entry, code};
-use crate::{Agents, Caller};
+use crate::{Agents, Caller, field_path};
 
 /// The keys that repeat what the caller sent, or say only that it was done.
 const RECEIPT: [&str; 19] = [
@@ -135,12 +135,9 @@ impl Viewer<'_> {
         result.retain(|key, value| match (key.as_str(), value, meta.filter(|_| is_readable)) {
             ("changes", Json::Object(changes), Some(meta)) => {
                 let access = self.tx.field_access(&self.actor, meta);
-                changes.retain(|key, _| match key.split_once('[').zip(key.rsplit_once("].")) {
-                    None => meta.field(key).is_some_and(|field| access.may_know(field)),
-                    Some(((table, _), (_, field))) => (meta.table(table))
-                        .filter(|table| access.can_read_rows(table))
-                        .and_then(|table| table.child.as_ref()?.field(field))
-                        .is_some_and(|field| access.may_know(field)),
+                changes.retain(|key, _| {
+                    let (row, field) = field_path::split(key);
+                    field_path::is_known(meta, &access, row.map(|(table, _)| table), field)
                 });
                 true
             }

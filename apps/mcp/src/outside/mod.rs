@@ -18,7 +18,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::json;
-use synapse_core::{Actor, App, Error, Event, Json, Query, Result, Settings, Tx, Visible};
+use synapse_core::{Actor, App, Error, Event, Result, Settings, Tx};
 
 pub use self::client::Hosts;
 use self::credential::Credential;
@@ -26,6 +26,7 @@ pub(crate) use self::delivery::DELIVERY;
 pub use self::http::{http_client, read_at_most};
 pub(crate) use self::http_tool::{HttpTool, check_script};
 use self::webhook::Webhook;
+use crate::policy::documents;
 
 const HTTP_TOOL: &str = "Synapse HTTP Tool";
 const WEBHOOK: &str = "Synapse Webhook";
@@ -72,14 +73,4 @@ impl Settings for Outside {
         }
         Ok(outside)
     }
-}
-
-async fn documents(tx: &Tx, system: &Actor, doctype: &str, filters: Json) -> Result<Vec<Visible>> {
-    let query = Query { order_by: Some("name".into()), ..Query::new(filters, &["name"]) };
-    let mut documents = Vec::new();
-    for row in tx.list(system, doctype, &query).await?.rows {
-        documents
-            .push(tx.get(system, doctype, row.get("name").as_text().unwrap_or_default()).await?);
-    }
-    Ok(documents)
 }

@@ -9,7 +9,7 @@ use synapse_core::{
     Result, User,
 };
 
-use super::{Guardrail, MissingGrant, Policy, Profile, Rule, fixed};
+use super::{Guardrail, MissingGrant, Policy, Profile, Rule, fixed, is_manager};
 
 #[derive(Clone)]
 pub(crate) struct Grants {
@@ -20,11 +20,16 @@ pub(crate) struct Grants {
     pub only_profile: Option<String>,
 }
 
-fn refuse<T>(message: impl Into<String>) -> Result<T> {
+pub(super) fn refuse<T>(message: impl Into<String>) -> Result<T> {
     Err(Error::new(ErrorKind::NotGranted, message))
 }
 
 impl Grants {
+    /// Those of a token that is neither read-only nor kept to one profile.
+    pub(crate) fn of(policy: Arc<Policy>, user: Arc<User>) -> Self {
+        Self { policy, user, is_read_only: false, only_profile: None }
+    }
+
     pub(crate) fn profiles(&self) -> impl Iterator<Item = &Profile> {
         let is_kept = |profile: &&Profile| {
             self.only_profile.as_ref().is_none_or(|name| *name == profile.name)
@@ -58,6 +63,12 @@ impl Grants {
         }
     }
 
+    /// For a tool that follows up the caller's writes, whatever their DocTypes.
+    pub(crate) fn check_may_write(&self) -> Result<()> {
+        self.check_switch(Action::Write)?;
+        self.check_any_profile()
+    }
+
     /// The site's switch for this kind of action, and the token's scope.
     pub(crate) fn check_switch(&self, action: Action) -> Result<()> {
         let settings = &self.policy.settings;
@@ -76,6 +87,13 @@ impl Grants {
         }
     }
 
+    fn check_all_but_grants(&self, doctype: &Meta, action: Action) -> Result<()> {
+        self.check_enabled()?;
+        self.check_switch(action)?;
+        self.check_rules(doctype, action)?;
+        self.check_guardrails(doctype, action)
+    }
+
     /// Whatever forbids an action regardless of profiles.
     pub(crate) fn check_rules(&self, doctype: &Meta, action: Action) -> Result<()> {
         self.check_fixed_rules(doctype, action)?;
@@ -90,8 +108,7 @@ impl Grants {
                 "{name} is a child table, which is reached only through its parent. Use get_doc or get_child_rows to read its rows, and the row tools to change them."
             ));
         }
-        let may_configure =
-            self.policy.settings.allow_config_writes && self.user.has_role("System Manager");
+        let may_configure = self.policy.settings.allow_config_writes && is_manager(&self.user);
         if fixed::is_read_only(name)
             && action != Action::Read
             && !(action == Action::Write && may_configure)
@@ -122,64 +139,6 @@ impl Grants {
         }
     }
 
-    /// What `allow_config_writes` still leaves to people.
-    fn check_configuration(&self, doc: &Document, change: &Change) -> Result<()> {
-        let (doctype, me) = (doc.meta().name.as_str(), self.user.name.as_str());
-        let value = |doc: Option<&Document>, field: &str| {
-            doc.map(|doc| doc.get(field).clone()).unwrap_or_default()
-        };
-        let mut passwords =
-            doc.meta().fields().iter().filter(|field| field.kind == FieldType::Password);
-        if passwords
-            .any(|field| value(change.before(), &field.name) != value(change.after(), &field.name))
-        {
-            return refuse("An agent may never set a password. A person must.");
-        }
-        if parts(doc).any(|part| self.redefines_a_password(part)) {
-            return refuse("An agent may not change how a password field works. A person must.");
-        }
-        // Fetched from a document of the agent's, it would change at a person's next save.
-        if doctype == "Property Setter" && doc.text("field_name") == Some("disable_user_pass_login")
-        {
-            return refuse("An agent may not change how passwords are turned off. A person must.");
-        }
-        if (doctype == "User" && doc.name() == me)
-            || (doctype == "User Permission" && doc.text("user") == Some(me))
-        {
-            return refuse(
-                "An agent may not change its own user, or that user's permissions. A person must.",
-            );
-        }
-        // Wherever a definition names a DocType, as its subject or as the target of a field.
-        let aims = [
-            "name",
-            "dt",
-            "doc_type",
-            "parent",
-            "allow",
-            "applicable_for",
-            "share_doctype",
-            "document_type",
-            "options",
-            "value",
-        ];
-        let mut named =
-            parts(doc).flat_map(|part| aims.iter().filter_map(|field| part.text(field)));
-        named.try_for_each(|doctype| self.check_reachable(doctype))
-    }
-
-    /// A default would set the password of every document that a person creates afterwards.
-    fn redefines_a_password(&self, part: &Document) -> bool {
-        let is_password = |name: &str| self.policy.password_fields.contains(name.trim());
-        match part.meta().name.as_str() {
-            "Property Setter" => part.text("field_name").is_some_and(is_password),
-            _ => {
-                part.text("fieldname").is_some_and(is_password)
-                    && ["default", "fetch_from", "fieldtype"].iter().any(|key| part.was_edited(key))
-            }
-        }
-    }
-
     /// A Dynamic Link could otherwise fetch from a DocType that no agent may reach.
     fn check_dynamic_links(&self, doc: &Document) -> Result<()> {
         parts(doc).try_for_each(|part| {
@@ -197,17 +156,15 @@ impl Grants {
     }
 }
 
-fn parts(doc: &Document) -> impl Iterator<Item = &Document> {
+/// A document and its rows.
+pub(super) fn parts(doc: &Document) -> impl Iterator<Item = &Document> {
     std::iter::once(doc)
         .chain(doc.meta().tables().iter().flat_map(|table| doc.rows(&table.field.name)))
 }
 
 impl Ceiling for Grants {
     fn allow(&self, doctype: &Meta, action: Action) -> Result<()> {
-        self.check_enabled()?;
-        self.check_switch(action)?;
-        self.check_rules(doctype, action)?;
-        self.check_guardrails(doctype, action)?;
+        self.check_all_but_grants(doctype, action)?;
         if self.granting(doctype, action).next().is_some() {
             return Ok(());
         }
@@ -219,10 +176,7 @@ impl Ceiling for Grants {
         if action != Action::Read && fixed::is_read_only(&doctype.name) {
             return self.allow(doctype, action);
         }
-        self.check_enabled()?;
-        self.check_switch(action)?;
-        self.check_rules(doctype, action)?;
-        self.check_guardrails(doctype, action)
+        self.check_all_but_grants(doctype, action)
     }
 
     fn restrictions(&self) -> Vec<Restriction<'_>> {

@@ -1,5 +1,6 @@
 //! What an administrator has decided about agents: settings, profiles and blocks.
 
+mod configuration;
 mod fixed;
 mod grants;
 mod guardrail;
@@ -10,8 +11,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::Deserialize;
+use serde_json::json;
 use synapse_core::{
-    Action, Actor, DateStyle, Document, Error, FieldType, Query, Result, Settings, Signer, Tx, User,
+    Action, Actor, DateStyle, Document, Error, FieldType, Json, Query, Result, Settings, Signer,
+    Tx, User, Visible,
 };
 
 pub(crate) use self::grants::Grants;
@@ -34,6 +37,8 @@ pub(crate) struct Policy {
     pub pauses: Arc<Pauses>,
     /// The name and label of every Password field on the site, for masking.
     pub password_fields: HashSet<String>,
+    /// The DocTypes whose fields no agent may redefine, folded.
+    pub configuration: HashSet<String>,
     /// Every tool of the site, offered or not.
     pub tools: Vec<Arc<ToolSpec>>,
     /// Keyed, so that a stored fingerprint of a call confirms no guess at its values.
@@ -95,6 +100,24 @@ impl ActionsByDoctype {
 }
 
 impl Profile {
+    fn read(tx: &Tx, doc: &Document) -> Self {
+        let column = |table: &str, field: &str| -> Vec<String> {
+            doc.rows(table).iter().filter_map(|row| row.text(field)).map(str::to_owned).collect()
+        };
+        let guardrail = |row: &Document| Guardrail::read(tx, &Guardrail::values_of(row));
+        Self {
+            name: doc.name().to_owned(),
+            roles: column("roles", "role"),
+            full_access: doc.flag("full_access"),
+            access: ActionsByDoctype::read(doc.rows("doctype_access"), "allow", &[]),
+            allow_sql: doc.flag("allow_sql"),
+            allow_scoped_sql: doc.flag("allow_scoped_sql"),
+            allow_scripts: doc.flag("allow_scripts"),
+            custom_tools: column("custom_tools", "tool"),
+            guardrails: doc.rows("guardrails").iter().map(guardrail).collect(),
+        }
+    }
+
     pub(crate) fn is_held_by(&self, user: &User) -> bool {
         self.roles.iter().any(|role| user.has_role(role))
     }
@@ -109,36 +132,8 @@ impl AgentSettings {
 impl Settings for Policy {
     async fn load(tx: &Tx, system: &Actor) -> Result<Self> {
         let settings = tx.get(system, "Synapse Settings", "Synapse Settings").await?;
-        let enabled = Query {
-            order_by: Some("name".into()),
-            ..Query::new(serde_json::json!({"enabled": 1}), &["name"])
-        };
-        let mut profiles = Vec::new();
-        for row in tx.list(system, "Synapse Profile", &enabled).await?.rows {
-            let doc = tx
-                .get(system, "Synapse Profile", row.get("name").as_text().unwrap_or_default())
-                .await?;
-            profiles.push(Profile {
-                name: doc.name().to_owned(),
-                roles: doc
-                    .rows("roles")
-                    .iter()
-                    .filter_map(|row| row.text("role"))
-                    .map(str::to_owned)
-                    .collect(),
-                full_access: doc.flag("full_access"),
-                access: ActionsByDoctype::read(doc.rows("doctype_access"), "allow", &[]),
-                allow_sql: doc.flag("allow_sql"),
-                allow_scoped_sql: doc.flag("allow_scoped_sql"),
-                allow_scripts: doc.flag("allow_scripts"),
-                custom_tools: (doc.rows("custom_tools").iter())
-                    .filter_map(|row| row.text("tool").map(str::to_owned))
-                    .collect(),
-                guardrails: (doc.rows("guardrails").iter())
-                    .map(|row| Guardrail::read(tx, &Guardrail::values_of(row)))
-                    .collect(),
-            });
-        }
+        let enabled = documents(tx, system, "Synapse Profile", json!({"enabled": 1})).await?;
+        let profiles = enabled.iter().map(|doc| Profile::read(tx, doc)).collect();
         let custom = tools::custom::all(tx).await?;
         let fields = tx.doctypes().flat_map(|meta| meta.fields());
         Ok(Self {
@@ -151,9 +146,30 @@ impl Settings for Policy {
                 .filter(|field| field.kind == FieldType::Password)
                 .flat_map(|field| [field.name.clone(), field.label.to_lowercase()])
                 .collect(),
+            configuration: configuration::doctypes(tx),
             tools: tools::built_in(Some(tx)).into_iter().chain(custom).map(Arc::new).collect(),
         })
     }
+}
+
+/// Those that match, whole and in order of name.
+pub(crate) async fn documents(
+    tx: &Tx,
+    system: &Actor,
+    doctype: &str,
+    filters: Json,
+) -> Result<Vec<Visible>> {
+    let query = Query { order_by: Some("name".into()), ..Query::new(filters, &["name"]) };
+    let mut documents = Vec::new();
+    for row in tx.list(system, doctype, &query).await?.rows {
+        documents
+            .push(tx.get(system, doctype, row.get("name").as_text().unwrap_or_default()).await?);
+    }
+    Ok(documents)
+}
+
+pub(crate) fn is_manager(user: &User) -> bool {
+    user.has_role("System Manager")
 }
 
 pub(crate) fn check_settings(doc: &Document) -> Result<()> {

@@ -11,7 +11,7 @@ use crate::outside::{DELIVERY, Hosts, Outside};
 use crate::policy::Policy;
 
 pub(super) async fn checks(tx: &Tx, system: &Actor, policy: &Policy) -> Result<Vec<Check>> {
-    let custom = policy.tools.iter().filter(|tool| tool.kind == "Custom");
+    let custom = policy.tools.iter().filter(|tool| tool.is_custom());
     let registered: BTreeSet<_> = custom.map(|tool| tool.name.as_str()).collect();
     let mut checks = vec![overview(tx, policy, &registered)];
     for profile in &policy.profiles {

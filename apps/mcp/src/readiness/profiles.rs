@@ -111,12 +111,7 @@ fn examine(
         {
             let mut is_usable = false;
             for user in &holders {
-                let grants = Grants {
-                    policy: policy.clone(),
-                    user: Arc::clone(user),
-                    is_read_only: false,
-                    only_profile: None,
-                };
+                let grants = Grants::of(policy.clone(), Arc::clone(user));
                 is_usable = is_usable
                     || (grants.check_rules(meta, action).is_ok()
                         && is_permitted(tx, &Arc::clone(user).into(), meta, action)?);
@@ -129,13 +124,16 @@ fn examine(
         }
     }
     let check = match (usable, unusable.as_slice()) {
-        (0, []) if !profile.guardrails.is_empty() => Check::ok(
-            &id,
-            format!(
-                "The profile {name} only sets guardrails. Users who hold it: {}.",
-                holders.len()
-            ),
-        ),
+        // Neither reaches anything by itself, and each serves beside another profile.
+        (0, []) if !profile.guardrails.is_empty() || profile.allow_scripts => {
+            let does = match (profile.guardrails.is_empty(), profile.allow_scripts) {
+                (true, _) => "allows scripts",
+                (false, true) => "sets guardrails and allows scripts",
+                (false, false) => "sets guardrails",
+            };
+            let count = holders.len();
+            Check::ok(&id, format!("The profile {name} only {does}. Users who hold it: {count}."))
+        }
         (0, []) => warning(
             format!("The profile {name} grants nothing."),
             "Import it again with `doctype_access`.".into(),

@@ -74,7 +74,7 @@ argument_type! {
     /// Filters in either form. The engine says what is wrong with their insides.
     Filters(Json) = {"anyOf": [
         {"type": "object", "additionalProperties": true},
-        {"type": "array", "items": {"description": "One filter: [field, operator, value]."}}
+        {"type": "array", "items": {"description": "[field, operator, value]"}}
     ]}
 }
 

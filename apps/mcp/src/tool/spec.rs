@@ -139,7 +139,7 @@ impl ToolSpec {
     /// The tool's own switch and grant. No custom tool writes while writing is off.
     pub(crate) fn admit(&self, grants: &Grants) -> Result<()> {
         (self.admit)(grants)?;
-        if self.kind == "Custom" && !self.read_only {
+        if self.is_custom() && !self.read_only {
             grants.check_switch(Action::Write)?;
         }
         Ok(())
@@ -147,7 +147,7 @@ impl ToolSpec {
 
     /// Whether its `rows`, or the text in its `value`, go on from the argument `start`.
     pub(crate) fn is_paged(&self) -> bool {
-        self.kind != "Custom" && self.input_schema["properties"].get("start").is_some()
+        !self.is_custom() && self.input_schema["properties"].get("start").is_some()
     }
 
     /// Undoes what clients do to arguments on the way: null for omitted, 5.0 for 5, and JSON

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 use synapse_core::{Action, Aggregation, Json, Period, Result};
 
-use super::read::{capped, show_page};
+use super::result::{capped, show_page};
 use crate::tool::{Call, Effect, Filters, Tool};
 
 #[derive(Deserialize, JsonSchema)]

@@ -18,10 +18,10 @@ pub(super) struct DescribeDoctype {
 impl Tool for DescribeDoctype {
     const NAME: &str = "describe_doctype";
     const TITLE: &str = "Describe a DocType";
-    const DESCRIPTION: &str = "Shows a DocType's fields, those of its tables, its \
-        operations and its workflow. Call it before you filter or write: other tools take each `fieldname`, never the label. `options` is \
-        the DocType that a Link points to, or a Select's choices, one a line. The site fills in `read_only` fields and \
-        defaults. The `standard_fields` can be read and filtered on, but not written.";
+    const DESCRIPTION: &str = "Shows a DocType's fields, tables, operations and workflow. Call it before you filter or write: \
+        other tools take each `fieldname`, never the label. `options` is \
+        a Link's DocType, or a Select's choices, one a line. The site fills in `read_only` fields and \
+        defaults. `standard_fields` are only read and filtered on.";
     const EFFECT: Effect = Effect::Reads;
     const ACTION: Option<Action> = Some(Action::Read);
 

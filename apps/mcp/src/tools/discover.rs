@@ -13,8 +13,8 @@ pub(super) struct Whoami {}
 impl Tool for Whoami {
     const NAME: &str = "whoami";
     const TITLE: &str = "Who am I";
-    const DESCRIPTION: &str = "Shows the user that you act as, their roles, the profiles and guardrails that limit you, whether you may \
-        write, your limits, and the site's date and time zone.";
+    const DESCRIPTION: &str = "Shows your user, roles, profiles, guardrails and limits, whether you may \
+        write, and the site's date and time zone.";
     const EFFECT: Effect = Effect::Reads;
     const ACTION: Option<Action> = None;
 
@@ -49,8 +49,8 @@ pub(super) struct ListAvailableDoctypes {}
 impl Tool for ListAvailableDoctypes {
     const NAME: &str = "list_available_doctypes";
     const TITLE: &str = "List available DocTypes";
-    const DESCRIPTION: &str = "Lists the DocTypes (kinds of document) that you can work with, each with the actions open \
-        to you. Start here, then call describe_doctype for the fields.";
+    const DESCRIPTION: &str = "Lists the DocTypes (kinds of document) and actions open to you. \
+        Start here, then call describe_doctype.";
     const EFFECT: Effect = Effect::Reads;
     const ACTION: Option<Action> = Some(Action::Read);
 

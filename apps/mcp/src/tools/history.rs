@@ -5,8 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 use synapse_core::{Action, Format, Happening, HistoryEntry, Json, Result};
 
-use super::joined;
-use super::read::{capped, paged};
+use super::result::{capped, joined, paged};
 use crate::tool::{Call, Effect, Tool};
 
 #[derive(Deserialize, JsonSchema)]

@@ -6,7 +6,7 @@ use serde_json::json;
 use synapse_core::sheet::{ImportOptions, ImportReport, Sheet};
 use synapse_core::{Action, Error, ErrorKind, Json, Result, Value};
 
-use super::joined;
+use super::result::joined;
 use crate::tool::{Call, Effect, Tool};
 use crate::transfer::{self, Parcel};
 use crate::uploaded_sheets;

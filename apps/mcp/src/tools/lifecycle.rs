@@ -5,7 +5,8 @@ use serde::Deserialize;
 use serde_json::json;
 use synapse_core::{Action, Json, Result, Saved};
 
-use super::{joined, write, written};
+use super::result::{joined, written};
+use super::write;
 use crate::tool::{Call, Effect, Tool, Values};
 
 #[derive(Deserialize, JsonSchema)]
@@ -51,8 +52,8 @@ pub(super) struct CancelDoc(Subject);
 impl Tool for CancelDoc {
     const NAME: &str = "cancel_doc";
     const TITLE: &str = "Cancel a document";
-    const DESCRIPTION: &str = "Cancels a submitted document (docstatus 2) and reverses its effects. This cannot be undone. \
-        It is refused while other submitted documents link to this one.";
+    const DESCRIPTION: &str = "Cancels a submitted document (docstatus 2) and reverses its effects. It cannot be undone, \
+        and is refused while other submitted documents link to it.";
     const EFFECT: Effect = Effect::Changes;
     const ACTION: Option<Action> = Some(Action::Cancel);
 
@@ -73,8 +74,8 @@ pub(super) struct AmendDoc {
 impl Tool for AmendDoc {
     const NAME: &str = "amend_doc";
     const TITLE: &str = "Amend a document";
-    const DESCRIPTION: &str = "Corrects a cancelled document: makes a new draft as a copy of it, with `values` applied, and \
-        returns the draft's `name`. It works once for each document.";
+    const DESCRIPTION: &str = "Corrects a cancelled document: copies it to a new draft with `values` applied, \
+        and returns its `name`. Works once per document.";
     const EFFECT: Effect = Effect::Adds;
     const ACTION: Option<Action> = Some(Action::Write);
 
@@ -92,8 +93,8 @@ pub(super) struct DeleteDoc(Subject);
 impl Tool for DeleteDoc {
     const NAME: &str = "delete_doc";
     const TITLE: &str = "Delete a document";
-    const DESCRIPTION: &str = "Deletes a document and its rows. It is refused for a submitted document, and while \
-        other documents link to this one.";
+    const DESCRIPTION: &str =
+        "Deletes a document and its rows. Refused if it is submitted or others link to it.";
     const EFFECT: Effect = Effect::Changes;
     const ACTION: Option<Action> = Some(Action::Delete);
 
@@ -118,7 +119,8 @@ pub(super) struct RunOperation {
 impl Tool for RunOperation {
     const NAME: &str = "run_operation";
     const TITLE: &str = "Run an operation";
-    const DESCRIPTION: &str = "Runs one of the operations that describe_doctype lists on a document, and returns its \
+    const DESCRIPTION: &str = "Runs an operation from describe_doctype on a document, and returns \
+        its \
         `result`. It may write other documents.";
     const EFFECT: Effect = Effect::Anything;
     const ACTION: Option<Action> = Some(Action::Operate);

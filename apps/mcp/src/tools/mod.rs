@@ -14,6 +14,7 @@ mod read;
 mod report;
 mod requests;
 mod rest;
+mod result;
 mod rows;
 mod script;
 mod sql;
@@ -21,12 +22,11 @@ mod undo;
 mod workflow;
 mod write;
 
-use serde_json::json;
-use synapse_core::{Json, Saved, Tx};
+use synapse_core::Tx;
 
 pub(crate) use self::discover::is_permitted;
 use crate::ToolSpec;
-use crate::tool::{Call, Tool};
+use crate::tool::Tool;
 
 pub(crate) const LIST_DOCTYPES: &str = discover::ListAvailableDoctypes::NAME;
 pub(crate) const DESCRIBE: &str = describe::DescribeDoctype::NAME;
@@ -82,26 +82,4 @@ fn listed(tx: Option<&Tx>) -> Vec<ToolSpec> {
         ToolSpec::of::<requests::GetChangeRequest>(tx),
         ToolSpec::of::<requests::WithdrawChangeRequest>(tx),
     ]
-}
-
-/// Joins the keys of several objects.
-fn joined<const N: usize>(parts: [Json; N]) -> Json {
-    let objects = parts
-        .into_iter()
-        .filter_map(|part| if let Json::Object(object) = part { Some(object) } else { None });
-    objects.flatten().collect::<synapse_core::Object>().into()
-}
-
-/// What every write reports. `changes` needs the read grant.
-fn effects(call: &Call, saved: &Saved) -> Json {
-    let mut effects = json!({"modified": saved.modified().show(call.format())});
-    if let Some(changes) = saved.changes(call.format()) {
-        effects["changes"] = changes.into();
-    }
-    effects
-}
-
-/// The result of a write to a document: its name, the tool's `own` keys, and the effects.
-fn written(call: &Call, saved: &Saved, own: Json) -> Json {
-    joined([json!({"name": saved.name(), "doctype": saved.doctype()}), own, effects(call, saved)])
 }

@@ -3,20 +3,18 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use synapse_core::{Action, Error, Json, Page, Query, Result};
+use synapse_core::{Action, Error, Json, Query, Result};
 
-use super::joined;
-use crate::dispatch::{MOST_BYTES, read_part};
+use super::result::{capped, joined, show_page};
+use crate::dispatch::read_part;
+use crate::field_path;
 use crate::policy::Grants;
 use crate::tool::{Call, Effect, Filters, Tool};
-
-/// What rows or text may take of a result, leaving room for its other keys.
-pub(super) const BUDGET: usize = MOST_BYTES - 1000;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct GetDoc {
     doctype: String,
-    /// Its id. The one document of a DocType with `is_single` is named as the DocType.
+    /// Its id. With `is_single`, the DocType's name.
     name: String,
     /// Only these fields and tables.
     #[serde(default)]
@@ -26,8 +24,8 @@ pub(super) struct GetDoc {
 impl Tool for GetDoc {
     const NAME: &str = "get_doc";
     const TITLE: &str = "Get a document";
-    const DESCRIPTION: &str = "Reads one document whole, with the rows of its tables. Each row has a `name`, which the row \
-        tools need.";
+    const DESCRIPTION: &str =
+        "Reads one document with its tables. The row tools need each row's `name`.";
     const EFFECT: Effect = Effect::Reads;
     const ACTION: Option<Action> = Some(Action::Read);
 
@@ -74,7 +72,7 @@ impl Tool for GetValue {
         if self.name.is_none() && self.filters.is_empty() && !is_single {
             return Err(Error::input("Give name or filters, to say which document to read."));
         }
-        let (row, field) = split_path(&self.fieldname);
+        let (row, field) = field_path::split(&self.fieldname);
         if field == "*" {
             return Err(Error::input("fieldname names one field. To read them all, use get_doc."));
         }
@@ -97,12 +95,6 @@ impl Tool for GetValue {
             value => json!({"found": value.is_some(), "value": value}),
         })
     }
-}
-
-/// Reads `table[row].field`, as `changes` writes it, or a plain `field`.
-fn split_path(path: &str) -> (Option<(&str, &str)>, &str) {
-    let parts = path.rsplit_once("].").and_then(|(row, field)| Some((row.split_once('[')?, field)));
-    parts.map_or((None, path), |(row, field)| (Some(row), field))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -128,8 +120,8 @@ pub(super) struct GetList {
 impl Tool for GetList {
     const NAME: &str = "get_list";
     const TITLE: &str = "List documents";
-    const DESCRIPTION: &str = "Finds documents and returns the chosen fields, without tables. If `next_start` is not null \
-        there are more: call again with `start` set to it. Drafts (docstatus 0) and cancelled documents (2) are \
+    const DESCRIPTION: &str = "Finds documents and returns the chosen fields, without tables. For more, pass a non-null \
+        `next_start` as `start`. Drafts (docstatus 0) and cancelled documents (2) are \
         included unless you filter on docstatus.\n\
         Operators: =, !=, <, <=, >, >=; in, not in (a list); like, not like (% and _ are wildcards); between (two \
         inclusive bounds); is (\"set\" or \"not set\"); timespan (\"today\", \"this month\", \"last quarter\", \"next 30 \
@@ -166,8 +158,7 @@ pub(super) struct GetCount {
 impl Tool for GetCount {
     const NAME: &str = "get_count";
     const TITLE: &str = "Count documents";
-    const DESCRIPTION: &str =
-        "Counts the documents that get_list would give, however many there are.";
+    const DESCRIPTION: &str = "Counts all documents that get_list would find.";
     const EFFECT: Effect = Effect::Reads;
     const ACTION: Option<Action> = Some(Action::Read);
 
@@ -184,7 +175,7 @@ pub(super) struct GetChildRows {
     child_field: String,
     #[serde(default)]
     fields: Vec<String>,
-    /// On the fields of the rows, as in get_list.
+    /// On the rows' fields, as in get_list.
     #[serde(default)]
     filters: Filters,
     #[schemars(range(min = 1))]
@@ -196,8 +187,7 @@ pub(super) struct GetChildRows {
 impl Tool for GetChildRows {
     const NAME: &str = "get_child_rows";
     const TITLE: &str = "List a table's rows";
-    const DESCRIPTION: &str =
-        "Reads part of one table of one document, in row order, paged like get_list.";
+    const DESCRIPTION: &str = "Reads one table of a document in row order, paged like get_list.";
     const EFFECT: Effect = Effect::Reads;
     const ACTION: Option<Action> = Some(Action::Read);
 
@@ -241,22 +231,4 @@ impl Tool for ReadMore {
     async fn run(self, call: Call<'_>) -> Result<Json> {
         read_part(&call, &self.call_id, self.part).await
     }
-}
-
-pub(super) fn capped(call: &Call, limit: Option<u64>) -> Option<u32> {
-    let most = call.caller.grants.policy.settings.max_rows;
-    Some(limit.and_then(|limit| u32::try_from(limit).ok()).map_or(most, |limit| limit.min(most)))
-}
-
-/// `heading` is the key that names the rows' fields.
-pub(super) fn show_page(call: &Call, page: &Page, heading: &str, start: u32) -> Json {
-    let rows = page.rows.iter().map(|row| row.show(call.format()).into()).collect();
-    joined([paged(rows, page.has_more, start), json!({heading: *page.fields})])
-}
-
-/// For a model, the dispatcher ends a page early if it is too large.
-pub(super) fn paged(rows: Vec<Json>, has_more: bool, start: u32) -> Json {
-    let next_start = has_more.then_some(start as usize + rows.len());
-    let paging = json!({"row_count": rows.len(), "truncated": has_more, "next_start": next_start});
-    joined([Json::from_iter([("rows", rows)]), paging])
 }

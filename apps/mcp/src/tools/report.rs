@@ -8,8 +8,7 @@ use synapse_core::{
     Result, Value,
 };
 
-use super::joined;
-use super::read::{capped, paged};
+use super::result::{capped, joined, paged};
 use crate::tool::{Call, Effect, Tool, Values};
 
 #[derive(Deserialize, JsonSchema)]

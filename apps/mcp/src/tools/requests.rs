@@ -51,8 +51,7 @@ impl Tool for WithdrawChangeRequest {
     const ACTION: Option<Action> = None;
 
     fn admit(grants: &Grants) -> Result<()> {
-        grants.check_switch(Action::Write)?;
-        grants.check_any_profile()
+        grants.check_may_write()
     }
 
     async fn run(self, call: Call<'_>) -> Result<Json> {

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::json;
 use synapse_core::{Action, Edit, Error, Json, Result, Saved, fold};
 
-use super::{effects, joined, write};
+use super::result::{effects, joined};
+use super::write;
 use crate::tool::{Call, Effect, Tool, Values};
 
 #[derive(Deserialize, JsonSchema)]
@@ -99,8 +100,8 @@ pub(super) struct AddChild {
 impl Tool for AddChild {
     const NAME: &str = "add_child";
     const TITLE: &str = "Add a row";
-    const DESCRIPTION: &str = "Adds one row to the end of a table of a draft document, and recomputes its totals. \
-        Returns the new `row_name`.";
+    const DESCRIPTION: &str =
+        "Appends a row to a draft's table, recomputes totals and returns `row_name`.";
     const EFFECT: Effect = Effect::Adds;
     const ACTION: Option<Action> = Some(Action::Write);
 
@@ -129,7 +130,7 @@ pub(super) struct SetChildValue {
 impl Tool for SetChildValue {
     const NAME: &str = "set_child_value";
     const TITLE: &str = "Change a row";
-    const DESCRIPTION: &str = "Changes fields of one row in a table of a draft document, and recomputes its totals. \
+    const DESCRIPTION: &str = "Changes one row of a draft's table and recomputes totals. \
         For several rows use set_child_rows.";
     const EFFECT: Effect = Effect::Changes;
     const ACTION: Option<Action> = Some(Action::Write);
@@ -156,8 +157,7 @@ pub(super) struct SetChildRows {
 impl Tool for SetChildRows {
     const NAME: &str = "set_child_rows";
     const TITLE: &str = "Change several rows";
-    const DESCRIPTION: &str =
-        "Changes several rows of one table of a draft document in one save, all or none.";
+    const DESCRIPTION: &str = "Changes several rows of a draft's table in one save, all or none.";
     const EFFECT: Effect = Effect::Changes;
     const ACTION: Option<Action> = Some(Action::Write);
 
@@ -187,8 +187,7 @@ pub(super) struct DeleteChild {
 impl Tool for DeleteChild {
     const NAME: &str = "delete_child";
     const TITLE: &str = "Remove a row";
-    const DESCRIPTION: &str =
-        "Removes one row from a table of a draft document, and recomputes its totals.";
+    const DESCRIPTION: &str = "Removes a row from a draft's table and recomputes totals.";
     const EFFECT: Effect = Effect::Changes;
     const ACTION: Option<Action> = Some(Action::Write);
 

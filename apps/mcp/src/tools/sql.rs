@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 use synapse_core::{Action, Error, ErrorKind, Json, Meta, Result, Tx};
 
-use super::read::capped;
+use super::result::capped;
 use crate::dispatch::MOST_BYTES;
 use crate::policy::Grants;
 use crate::tool::{Call, Effect, Tool};

@@ -30,8 +30,7 @@ impl Tool for UndoCall {
     const KIND: Option<&'static str> = Some("Write");
 
     fn admit(grants: &Grants) -> Result<()> {
-        grants.check_switch(Action::Write)?;
-        grants.check_any_profile()
+        grants.check_may_write()
     }
 
     async fn run(self, call: Call<'_>) -> Result<Json> {

@@ -5,16 +5,18 @@ use serde::Deserialize;
 use serde_json::json;
 use synapse_core::{Action, Json, Result};
 
-use super::read::{BUDGET, capped};
-use super::written;
-use crate::dispatch::size_of;
+use super::result::{capped, written};
+use crate::dispatch::{MOST_BYTES, size_of};
 use crate::tool::{Call, Effect, Tool, Values};
+
+/// What the inbox's rows may take of a result, leaving room for its other keys.
+const BUDGET: usize = MOST_BYTES - 1000;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct ApplyWorkflowAction {
     doctype: String,
     name: String,
-    /// One of the `workflow_actions` that get_doc lists, such as "Approve".
+    /// One of get_doc's `workflow_actions`, such as "Approve".
     action: String,
     /// As in update_doc.
     #[serde(default)]
@@ -49,8 +51,8 @@ pub(super) struct ListWorkflowInbox {
 impl Tool for ListWorkflowInbox {
     const NAME: &str = "list_workflow_inbox";
     const TITLE: &str = "List documents that await you";
-    const DESCRIPTION: &str = "Lists the documents that wait for a workflow action of your user, each with the `actions` \
-        open to them. While `next_cursor` is not null, even after an empty page, pass it as `cursor`.";
+    const DESCRIPTION: &str = "Lists documents awaiting your user's workflow action, with their open \
+        `actions`. While `next_cursor` is not null, even after an empty page, pass it as `cursor`.";
     const EFFECT: Effect = Effect::Reads;
     const ACTION: Option<Action> = Some(Action::Read);
 

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 use synapse_core::{Action, Edit, Error, Json, Object, Result};
 
-use super::written;
+use super::result::written;
 use crate::tool::{Call, Effect, Scalar, Tool, Values};
 
 /// Opens a document, and checks the caller's expectations under its lock.
@@ -57,10 +57,9 @@ pub(super) struct UpdateDoc {
 impl Tool for UpdateDoc {
     const NAME: &str = "update_doc";
     const TITLE: &str = "Update a document";
-    const DESCRIPTION: &str = "Changes fields of a document, and leaves the others. A table that you send REPLACES the \
-        stored one: a row sent with its `name` is kept and updated, a row without is added, and every other row is \
-        removed. To change only some rows use the row tools. Once a document \
-        is submitted, only its `allow_on_submit` fields can change.";
+    const DESCRIPTION: &str = "Changes only the given fields. A table that you send REPLACES the \
+        stored one: a row with its `name` is updated, one without is added, and all others are \
+        removed. To change only some rows use the row tools. After submit, only `allow_on_submit` fields can change.";
     const EFFECT: Effect = Effect::Changes;
     const ACTION: Option<Action> = Some(Action::Write);
 
@@ -83,7 +82,7 @@ pub(super) struct SetValue {
     doctype: String,
     name: String,
     fieldname: String,
-    /// The new value. null clears the field.
+    /// null clears the field.
     value: Scalar,
     /// As in update_doc.
     #[serde(default)]
@@ -129,8 +128,8 @@ pub(super) struct ReplaceInField {
 impl Tool for ReplaceInField {
     const NAME: &str = "replace_in_field";
     const TITLE: &str = "Replace text in a field";
-    const DESCRIPTION: &str = "Replaces text inside one field, so that you need not send a long text again. Every \
-        occurrence is replaced, and only if there are exactly `expect_count` (default 1).";
+    const DESCRIPTION: &str = "Edits a long text without resending it: replaces every occurrence in \
+        one field, only if there are exactly `expect_count` (default 1).";
     const EFFECT: Effect = Effect::Anything;
     const ACTION: Option<Action> = Some(Action::Write);
 

@@ -102,7 +102,9 @@ async fn some_configuration_is_always_left_to_people() {
         (update("User", FITTER, json!({"new_password": password})), "password"),
         (create("User", json!({"email": "new@example.com", "new_password": password})), "password"),
         (setter("User", "new_password", "default", password), "password"),
-        (setter("System Settings", "disable_user_pass_login", "default", "1"), "turned off"),
+        (setter("System Settings", "disable_user_pass_login", "default", "1"), "redefine"),
+        (setter("Server Script", "script", "default", "1"), "redefine"),
+        (setter("has role", "role", "default", "System Manager"), "redefine"),
         (update("User", &ADMIN.to_uppercase(), json!({"last_name": "Root"})), "its own user"),
         (("add_child", with(my_roles, json!({"values": {"role": "Shop Owner"}}))), "its own user"),
         (
@@ -133,6 +135,9 @@ async fn some_configuration_is_always_left_to_people() {
     ] {
         assert_says(&admin.refused("not_granted", tool, arguments).await, cause);
     }
+
+    let (tool, arguments) = setter("Client", "town", "default", "Derby");
+    admin.ok(tool, arguments).await;
 
     // Only Administrator has the right to share a profile, so only they get as far as the rule.
     let share = json!({"user": FITTER, "share_doctype": "Synapse Profile", "share_name": "Shop"});

@@ -19,6 +19,7 @@ async fn it_says_why_a_profile_is_of_no_use() {
     for (change, overall, own, finding) in [
         (json!({}), "missing", "warning", "No enabled user holds"),
         (json!({"roles": [{"role": "Fitter"}]}), "missing", "warning", "grants nothing"),
+        (json!({"allow_scripts": 1}), "missing", "ok", "only allows scripts"),
         (granting(&[grant("Synapse Log", &["read"])]), "missing", "warning", "read on Synapse Log"),
         (granting(&[read.clone(), submit]), "ok", "warning", "can use: submit on Job."),
         (granting(&[read]), "ok", "ok", "Grants: 1."),

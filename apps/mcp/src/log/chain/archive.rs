@@ -11,7 +11,8 @@ use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 use serde::Serialize;
 use serde_json::json;
-use synapse_core::{Error, Result, secret};
+use synapse_core::{Error, Result};
+use tempfile::NamedTempFile;
 
 use super::check::KeptHead;
 use super::{Chain, Checker, Link, RowText, Verification};
@@ -27,40 +28,38 @@ const LONGEST_LINE: u64 = 1 << 30;
 /// A file that is being written. It gets its name only once it is whole and on disk.
 pub(crate) struct Archive<'a> {
     chain: &'a Chain<'a>,
-    out: BufWriter<GzEncoder<File>>,
-    partial: PathBuf,
+    out: BufWriter<GzEncoder<NamedTempFile>>,
+    folder: PathBuf,
     first: i64,
 }
 
 impl<'a> Archive<'a> {
     pub(crate) fn begin(chain: &'a Chain<'a>, after: &Link) -> Result<Self> {
         let folder = chain.site.options().folder.join(FOLDER);
-        let partial = folder.join(format!(".partial-{}", secret::random_name(6)));
-        let file = fs::create_dir_all(&folder).and_then(|()| File::create_new(&partial));
-        let file = file.map_err(|error| file_error(&folder, error))?;
+        let file = fs::create_dir_all(&folder)
+            .and_then(|()| NamedTempFile::with_prefix_in(".partial-", &folder))
+            .map_err(|error| file_error(&folder, error))?;
         let out = BufWriter::new(GzEncoder::new(file, Compression::default()));
-        let mut archive = Self { chain, out, partial, first: after.position + 1 };
+        let mut archive = Self { chain, out, folder, first: after.position + 1 };
         archive.add_note(START, after).map(|()| archive)
     }
 
     pub(crate) fn add(&mut self, line: &impl Serialize) -> Result<()> {
-        serde_json::to_writer(&mut self.out, line).map_err(|it| file_error(&self.partial, it))?;
-        self.out.write_all(b"\n").map_err(|error| file_error(&self.partial, error))
+        serde_json::to_writer(&mut self.out, line).map_err(|it| file_error(&self.folder, it))?;
+        self.out.write_all(b"\n").map_err(|error| file_error(&self.folder, error))
     }
 
     pub(crate) fn finish(mut self, last: &Link) -> Result<()> {
         self.add_note(END, last)?;
-        let name = format!("{:012}-{:012}.jsonl.gz", self.first, last.position);
-        let path = self.partial.with_file_name(name);
-        let mut store = || {
-            self.out.flush()?;
-            self.out.get_mut().try_finish()?;
-            self.out.get_ref().get_ref().sync_all()?;
-            fs::rename(&self.partial, &path)?;
+        let path = self.folder.join(format!("{:012}-{:012}.jsonl.gz", self.first, last.position));
+        let store = || -> std::io::Result<()> {
+            let file = self.out.into_inner()?.finish()?;
+            file.as_file().sync_all()?;
+            file.persist(&path)?;
             // The rows are dropped next, so the name must outlast a power cut too.
             #[cfg(unix)]
-            File::open(path.with_file_name("."))?.sync_all()?;
-            std::io::Result::Ok(())
+            File::open(&self.folder)?.sync_all()?;
+            Ok(())
         };
         store().map_err(|error| file_error(&path, error))
     }
@@ -68,12 +67,6 @@ impl<'a> Archive<'a> {
     fn add_note(&mut self, name: &str, link: &Link) -> Result<()> {
         let (content, signature) = self.chain.sign_note(name, link)?;
         self.add(&json!({"note": name, "content": content, "signature": signature}))
-    }
-}
-
-impl Drop for Archive<'_> {
-    fn drop(&mut self) {
-        _ = fs::remove_file(&self.partial);
     }
 }
 
