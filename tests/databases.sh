@@ -6,6 +6,9 @@
 #   NEW_DATABASE="$PWD/tests/databases.sh new postgres" cargo test --workspace
 #   tests/databases.sh stop
 #
+# `start durable` has both flush every commit, as the benchmark needs. SYNAPSE_TEST_DATABASES names
+# their folder, for where the temporary one is in memory or already has servers.
+#
 # The fault harness has a server to itself, which does keep its data safe: `durable` starts that
 # one, `crash` or `halt` ends it, and `resume` starts it again.
 set -euo pipefail
@@ -15,7 +18,7 @@ postgres_bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort --version-sort | t
 PATH=$postgres_bin:$PATH:/usr/sbin
 
 usage() {
-  echo "usage: $0 start | stop | new postgres|mariadb [URL] | reader URL" >&2
+  echo "usage: $0 start [durable] | stop | new postgres|mariadb [URL] | reader URL" >&2
   echo "       $0 durable postgres|mariadb PORT | crash | halt | resume" >&2
   exit 2
 }
@@ -95,6 +98,13 @@ start_both_unsafely() {
   start_mariadb --innodb-flush-log-at-trx-commit=0 --innodb-doublewrite=0 --debug-no-sync
 }
 
+start_both_durably() {
+  free_port >"$home/postgres.port"
+  start_postgres -c shared_buffers=1GB -c max_wal_size=4GB
+  free_port >"$home/mariadb.port"
+  start_mariadb --innodb-buffer-pool-size=1G --innodb-log-file-size=1G
+}
+
 # Shows the logs only if the command fails.
 quietly() {
   trap 'tail -n 20 "$home"/*.log >&2' EXIT
@@ -117,8 +127,9 @@ make_home() {
 }
 
 start() {
+  [[ ${1:-durable} == durable ]] || usage
   make_home
-  quietly start_both_unsafely
+  if (($#)); then quietly start_both_durably; else quietly start_both_unsafely; fi
 }
 
 durable() {

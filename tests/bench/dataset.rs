@@ -7,7 +7,13 @@ use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
 pub(crate) const INVOICE: &str = "Bench Invoice";
+pub(crate) const INVOICE_TABLE: &str = "tabBench Invoice";
+pub(crate) const ROW_TABLE: &str = "tabBench Invoice Item";
+/// The counter that invoices are numbered by.
+pub(crate) const SERIES: &str = "inv-";
 pub(crate) const ROWS: usize = 5;
+/// After this many, invoices repeat in all but their numbers, so that SQL can make the rest.
+pub(crate) const DISTINCT: usize = 10_000;
 
 /// Confined to one of the four regions.
 pub(crate) const CLERK: &str = "clerk@example.com";
@@ -31,13 +37,16 @@ pub(crate) struct Dataset {
     pub invoices: Vec<Invoice>,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Invoice {
     number: usize,
+    day: u64,
     customer: usize,
     pub status: &'static str,
     rows: [Row; ROWS],
 }
 
+#[derive(Clone, Copy)]
 struct Row {
     item: usize,
     qty: u32,
@@ -50,6 +59,7 @@ impl Dataset {
         let mut random = StdRng::seed_from_u64(1);
         let invoice = |number| Invoice {
             number,
+            day: number as u64 % 730,
             customer: random.random_range(0..CUSTOMERS),
             status: STATUSES[random.random_range(0..STATUSES.len())],
             rows: std::array::from_fn(|_| Row {
@@ -58,13 +68,15 @@ impl Dataset {
                 cents: random.random_range(100..50_000),
             }),
         };
-        Self { invoices: (1..=count).map(invoice).collect() }
+        let distinct: Vec<_> = (1..=DISTINCT).map(invoice).collect();
+        let repeated = (1..=count).zip(distinct.iter().cycle());
+        Self { invoices: repeated.map(|(number, like)| Invoice { number, ..*like }).collect() }
     }
 }
 
 impl Invoice {
     pub(crate) fn name(&self) -> String {
-        format!("INV-{:07}", self.number)
+        invoice_name(self.number)
     }
 
     pub(crate) fn customer(&self) -> String {
@@ -90,7 +102,7 @@ impl Invoice {
     /// The fields of a draft like this invoice.
     pub(crate) fn values(&self) -> Value {
         let first_day = NaiveDate::from_ymd_opt(2024, 1, 1).expect("a date");
-        let date = first_day + Days::new(self.number as u64 % 730);
+        let date = first_day + Days::new(self.day);
         let rows = self.rows.iter().map(|row| {
             json!({
                 "item_code": item(row.item), "description": format!("Spare part {}", row.item),
@@ -130,6 +142,10 @@ impl Invoice {
     fn tax_cents(&self) -> u32 {
         self.net_cents() / 5
     }
+}
+
+pub(crate) fn invoice_name(number: usize) -> String {
+    format!("INV-{number:07}")
 }
 
 /// Everything but the invoices.

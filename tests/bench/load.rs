@@ -6,6 +6,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 
 pub(crate) struct Run {
+    pub calls: usize,
     /// Calls a second.
     pub rate: f64,
     pub p50: Duration,
@@ -33,5 +34,5 @@ pub(crate) async fn run<F: Future<Output = ()>>(
     let rate = latencies.len() as f64 / started.elapsed().as_secs_f64();
     latencies.sort();
     let percentile = |percent: usize| latencies[(latencies.len() * percent).div_ceil(100) - 1];
-    Run { rate, p50: percentile(50), p99: percentile(99) }
+    Run { calls: latencies.len(), rate, p50: percentile(50), p99: percentile(99) }
 }
