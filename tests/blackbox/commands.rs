@@ -199,13 +199,29 @@ async fn users_are_added_and_sign_in_with_their_latest_password() {
     let output = with_input(
         &site,
         &["user", "set-password", USER, "--password-stdin"],
-        "a new one, typed\r\n",
+        "\u{feff}a new one, typed\r\n",
     );
     assert!(output.status.success() && output.stdout.is_empty(), "{output:?}");
     assert!(signs_in("a new one, typed").await && !signs_in(generated.trim()).await);
 
     let address = site.url.trim_start_matches("http://");
     assert_fails(site.try_cli(&["serve", "--listen", address]), 1, "Cannot listen");
+}
+
+#[test]
+fn a_command_whose_reader_has_left_still_does_its_work_and_exits_truly() {
+    let site = TestSite::fresh();
+    let unread = |arguments: &[&str]| {
+        let (_, closed_pipe) = std::io::pipe().unwrap();
+        site.command(arguments).stdout(closed_pipe).output().unwrap().status.code()
+    };
+    let notes = site.path("notes");
+    site.cli(&["app", "new", notes.to_str().unwrap()]);
+    assert_eq!(unread(&["app", "install", notes.to_str().unwrap()]), Some(0));
+    assert!(site.cli(&["app", "list"]).contains("notes\tinstalled"));
+    assert_eq!(unread(&["export", "Notes Note"]), Some(0));
+    assert_eq!(unread(&["check"]), Some(1));
+    assert_eq!(unread(&["audit", "verify", "--head", &format!("1:{}", "0".repeat(64))]), Some(1));
 }
 
 #[test]

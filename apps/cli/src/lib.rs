@@ -5,15 +5,16 @@
 
 mod client;
 mod commands;
+mod console;
 mod demo;
 mod frappe_app;
+mod input;
 mod output;
 mod probe;
 mod shutdown;
 mod site;
 mod starter;
 
-use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -24,6 +25,7 @@ use self::commands::{
     app, audit, backup, call, check, completions, explain, import, init, migrate, restore, serve,
     token, user,
 };
+use self::console::describe;
 
 /// Lets AI agents work in a business's records: as real users, within limits, and on the record.
 #[derive(Parser)]
@@ -50,11 +52,11 @@ enum Command {
     Call(call::Call),
     /// Say what a user and their agents may do, and which rule decides it
     Explain(explain::Explain),
-    /// Load documents from JSON files, all or nothing
+    /// Load documents from JSON, a spreadsheet or a Frappe app, all or nothing
     Import(import::Import),
     /// Write documents as JSON, CSV or XLSX, in a form that import reads back
     Export(commands::export::Export),
-    /// Add users and set their passwords
+    /// Add and invite users, and reset their passwords and second factors
     #[command(subcommand)]
     User(user::User),
     /// Manage API tokens, for agents without a browser
@@ -63,7 +65,7 @@ enum Command {
     /// Write, install and list apps
     #[command(subcommand)]
     App(app::App),
-    /// Export or prune the log of calls
+    /// Verify, export or prune the log of calls
     #[command(subcommand)]
     Audit(audit::Audit),
     /// Write the whole site to one file, while it runs
@@ -86,15 +88,10 @@ pub fn main() -> ExitCode {
     output::start(format);
     match run(arguments) {
         Ok(()) => ExitCode::SUCCESS,
-        // The reader of our output, such as `head`, has all that it wants.
-        Err(error)
-            if error
-                .downcast_ref::<io::Error>()
-                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
         Err(error) => {
+            if let Some(wrong_call) = error.downcast_ref::<clap::Error>() {
+                wrong_call.exit();
+            }
             match format {
                 LogFormat::Text => eprintln!("{}", describe(&error)),
                 LogFormat::Json => tracing::error!(target: output::SERVER, "{}", describe(&error)),
@@ -123,13 +120,5 @@ async fn run(Arguments { site, command }: Arguments) -> anyhow::Result<()> {
         Command::Restore(command) => command.run(&site).await,
         Command::Migrate => migrate::run(&site).await,
         Command::Completions(command) => command.run(Arguments::command()),
-    }
-}
-
-/// An operator, unlike a caller, is also told what the database or the system said.
-fn describe(error: &anyhow::Error) -> String {
-    match error.downcast_ref::<synapse_core::Error>().and_then(|error| error.detail()) {
-        Some(detail) => format!("{error:#}\nCause: {detail}"),
-        None => format!("{error:#}"),
     }
 }

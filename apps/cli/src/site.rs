@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use synapse_core::{Actor, App, Backup, Fixture, Imported, Json, Result, Site, SiteOptions};
+use synapse_core::{Actor, App, Backup, Json, Result, Site, SiteOptions};
 use synapse_mcp::Agents;
 
 /// A command can afford to wait its turn behind a busy server, where a request cannot.
@@ -46,10 +46,6 @@ impl Operator {
 
     pub(crate) fn agents(&self) -> Agents {
         Agents::new(self.site.clone(), self.system.clone())
-    }
-
-    pub(crate) async fn import(&self, fixtures: Vec<Fixture>) -> Result<Imported> {
-        self.site.transact(async |tx| tx.import(&self.system, &fixtures).await).await
     }
 
     pub(crate) async fn set_password(&self, user: &str, password: &str) -> Result<()> {

@@ -15,7 +15,11 @@ pub(crate) fn line(text: &str) -> String {
     shown
 }
 
+pub(crate) fn lines(text: &str) -> String {
+    Vec::from_iter(text.lines().map(line)).join("\n")
+}
+
 /// The same value to a parser. serde_json alone escapes only the controls below the space.
 pub(crate) fn json(value: &impl Serialize) -> serde_json::Result<String> {
-    Ok(serde_json::to_string_pretty(value)?.lines().map(line).collect::<Vec<_>>().join("\n"))
+    Ok(lines(&serde_json::to_string_pretty(value)?))
 }

@@ -1,12 +1,12 @@
 use std::collections::BTreeMap;
-use std::fs;
-use std::io::{Write, stdout};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use synapse_core::{ErrorKind, FolderApp};
+use anyhow::{Result, ensure};
+use synapse_core::FolderApp;
 
-use super::import::{decode, files_in};
+use crate::console::{self, Stdout};
+use crate::input::{files_in, read_text};
 use crate::site::Operator;
 use crate::starter;
 
@@ -61,29 +61,23 @@ async fn install(operator: &Operator, app: &Path) -> Result<()> {
 
 async fn install_folder(Operator { site, system }: &Operator, folder: &Path) -> Result<()> {
     let app = FolderApp::read(&read_files(folder)?)?;
-    let mut out = stdout();
     for (script, capabilities) in app.capabilities() {
         let asked =
             if capabilities.is_empty() { "nothing".into() } else { capabilities.join(", ") };
-        writeln!(out, "{script} asks for {asked}.")?;
+        writeln!(Stdout, "{script} asks for {asked}.")?;
     }
     if app.capabilities().any(|(_, capabilities)| !capabilities.is_empty()) {
-        writeln!(out, "Reading a DocType includes the documents that its Links point to.")?;
+        writeln!(Stdout, "Reading a DocType includes the documents that its Links point to.")?;
     }
-    let done = site.install_folder(system, &app).await.inspect_err(|error| {
-        if error.kind() != ErrorKind::Unconfirmed {
-            eprintln!("Nothing was installed.");
-        }
-    })?;
-    for warning in &done.warnings {
-        eprintln!("Warning: {warning}");
-    }
+    let done = site.install_folder(system, &app).await;
+    let done = done.map_err(|error| console::nothing_was("installed", error.into()))?;
+    console::warn(&done.warnings);
     for script in &done.removed_scripts {
-        writeln!(out, "Removed {script}, which the app no longer has.")?;
+        writeln!(Stdout, "Removed {script}, which the app no longer has.")?;
     }
     let earlier = done.earlier_version.map(|it| format!(" over {it}")).unwrap_or_default();
     let (name, version, fixtures) = (app.name(), app.version(), done.fixtures);
-    Ok(writeln!(out, "Installed {name} {version}{earlier}. Fixtures loaded: {fixtures}.")?)
+    Ok(writeln!(Stdout, "Installed {name} {version}{earlier}. Fixtures loaded: {fixtures}.")?)
 }
 
 /// The text of each file, by its path in the folder.
@@ -98,24 +92,23 @@ fn read_files(folder: &Path) -> Result<BTreeMap<String, String>> {
     for (part, extension) in PARTS {
         let part = folder.join(part);
         if part.exists() {
-            paths
-                .extend(files_in(&part, &[extension]).with_context(|| part.display().to_string())?);
+            paths.extend(files_in(&part, &[extension])?);
         }
     }
     let read = |path: &PathBuf| {
         let parts: Vec<_> =
             path.strip_prefix(folder)?.iter().map(|it| it.to_string_lossy()).collect();
-        Ok((parts.join("/"), decode(&path.display().to_string(), fs::read(path))?))
+        Ok((parts.join("/"), read_text(path)?))
     };
     paths.iter().map(read).collect()
 }
 
 async fn list(Operator { site, .. }: &Operator) -> Result<()> {
     for (name, is_installed) in site.apps().await? {
-        writeln!(stdout(), "{name}\t{}", if is_installed { "installed" } else { "available" })?;
+        writeln!(Stdout, "{name}\t{}", if is_installed { "installed" } else { "available" })?;
     }
     for app in site.folder_apps().await? {
-        writeln!(stdout(), "{}\tinstalled\t{}", app.name, app.version)?;
+        writeln!(Stdout, "{}\tinstalled\t{}", app.name, app.version)?;
     }
     Ok(())
 }

@@ -1,9 +1,10 @@
-use std::io::{BufWriter, Write, stdout};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use synapse_mcp::{Agents, LogFilter, Verification};
 
+use crate::console::{self, Stdout};
 use crate::site::Operator;
 
 #[derive(clap::Subcommand)]
@@ -59,33 +60,35 @@ impl Audit {
                     true => agents.prune_broken_log(days).await?,
                     false => agents.prune_log(days).await?,
                 };
-                Ok(writeln!(stdout(), "Rows dropped: {dropped}.")?)
+                Ok(writeln!(Stdout, "Rows dropped: {dropped}.")?)
             }
         }
     }
 }
 
 fn report(found: &Verification) -> Result<()> {
-    let mut out = stdout().lock();
-    found.problems.iter().try_for_each(|problem| writeln!(out, "{problem}"))?;
+    found.problems.iter().try_for_each(|problem| writeln!(Stdout, "{problem}"))?;
     ensure!(found.problems.is_empty(), "The log did not verify.");
-    writeln!(out, "The log is intact. Rows checked: {}.", found.rows)?;
-    found.head.iter().try_for_each(|head| writeln!(out, "Head: {head}"))?;
-    found.retention.iter().try_for_each(|account| writeln!(out, "{account}"))?;
-    Ok(found.warning.iter().try_for_each(|warning| writeln!(out, "Warning: {warning}"))?)
+    writeln!(Stdout, "The log is intact. Rows checked: {}.", found.rows)?;
+    found.head.iter().try_for_each(|head| writeln!(Stdout, "Head: {head}"))?;
+    found.retention.iter().try_for_each(|account| writeln!(Stdout, "{account}"))?;
+    Ok(found.warning.iter().try_for_each(|warning| writeln!(Stdout, "Warning: {warning}"))?)
 }
 
+/// Unlike other output, it ends with its reader: the log can be long.
 async fn export(agents: &Agents, filter: &LogFilter) -> Result<()> {
-    let mut out = BufWriter::new(stdout());
+    let mut out = BufWriter::new(io::stdout());
     let mut last: Option<String> = None;
     loop {
         let rows = agents.read_log(filter, last.as_deref()).await?;
         for row in &rows {
-            writeln!(out, "{}", serde_json::to_string(row)?)?;
+            if let Err(error) = writeln!(out, "{}", serde_json::to_string(row)?) {
+                return Ok(console::unless_unread(Err(error))?);
+            }
         }
         match rows.last().and_then(|row| row.get("name")?.as_str()) {
             Some(name) => last = Some(name.to_owned()),
-            None => return Ok(out.flush()?),
+            None => return Ok(console::unless_unread(out.flush())?),
         }
     }
 }

@@ -1,12 +1,13 @@
 use std::env::{self, VarError};
-use std::io::{self, Read, Write, stdout};
+use std::io::Write;
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use serde_json::value::RawValue;
 use synapse_core::Json;
 
-use super::import::decode;
 use crate::client::{self, Access, Credential, Endpoint, Remote, terminal};
+use crate::console::Stdout;
+use crate::input::{STDIN, read_stdin};
 
 const TOKEN_VARIABLE: &str = "SYNAPSE_TOKEN";
 
@@ -56,7 +57,7 @@ impl Call {
         };
         let arguments = match self.arguments {
             Some(Arguments::Given(arguments)) => arguments,
-            Some(Arguments::OnStdin) => read_stdin()?,
+            Some(Arguments::OnStdin) => object(&read_stdin()?).context(STDIN)?,
             None => object("{}")?,
         };
         let result = client::call_tool(&remote, &credential, tool, &arguments).await;
@@ -96,12 +97,6 @@ impl Arguments {
     }
 }
 
-fn read_stdin() -> Result<Box<RawValue>> {
-    let mut bytes = Vec::new();
-    let read = io::stdin().read_to_end(&mut bytes);
-    object(&decode("standard input", read.map(|_| bytes))?).context("standard input")
-}
-
 /// Kept as text, so that no number is rounded on the way.
 fn object(text: &str) -> Result<Box<RawValue>> {
     let json: Box<RawValue> =
@@ -112,9 +107,8 @@ fn object(text: &str) -> Result<Box<RawValue>> {
 
 fn print_tools(tools: &Json, as_json: bool) -> Result<()> {
     let tools = tools.as_array().context("The site's answer has no list of tools.")?;
-    let mut out = stdout().lock();
     if as_json {
-        return Ok(writeln!(out, "{}", terminal::json(tools)?)?);
+        return Ok(writeln!(Stdout, "{}", terminal::json(tools)?)?);
     }
     if tools.is_empty() {
         eprintln!("You are offered no tools. `synapse check` on the server says what is missing.");
@@ -124,19 +118,18 @@ fn print_tools(tools: &Json, as_json: bool) -> Result<()> {
     let width = tools.iter().map(|tool| text(tool, "name").len()).max().unwrap_or(0).min(40);
     for tool in tools {
         let kind = if tool["annotations"]["readOnlyHint"] == true { "reads" } else { "writes" };
-        writeln!(out, "{:<width$}  {kind:<6}  {}", text(tool, "name"), text(tool, "title"))?;
+        writeln!(Stdout, "{:<width$}  {kind:<6}  {}", text(tool, "name"), text(tool, "title"))?;
     }
     Ok(())
 }
 
 fn print_result(result: &Json) -> Result<()> {
     let answer = result.get("structuredContent").unwrap_or(result);
-    let printed = writeln!(stdout(), "{}", terminal::json(answer)?);
-    // A reader that has gone must not turn a failure into a success.
+    writeln!(Stdout, "{}", terminal::json(answer)?)?;
     if result["isError"] == true {
-        bail!(terminal::line(answer["error"].as_str().unwrap_or("The tool failed.")));
+        bail!(terminal::lines(answer["error"].as_str().unwrap_or("The tool failed.")));
     }
-    Ok(printed?)
+    Ok(())
 }
 
 /// An error may quote the server.

@@ -1,4 +1,4 @@
-use std::io::{Write, stdout};
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -6,6 +6,7 @@ use synapse_core::ErrorKind;
 use synapse_mcp::{Report, Status};
 
 use crate::client::{Endpoint, Remote};
+use crate::console::{self, Stdout};
 use crate::probe;
 use crate::site::Operator;
 
@@ -27,7 +28,7 @@ impl Check {
             None => readiness(folder).await?,
         };
         if self.json {
-            writeln!(stdout(), "{}", serde_json::to_string_pretty(&report)?)?;
+            writeln!(Stdout, "{}", serde_json::to_string_pretty(&report)?)?;
         } else {
             print(&report)?;
         }
@@ -42,13 +43,12 @@ async fn readiness(folder: &Path) -> Result<Report> {
         Err(error) if error.kind() == ErrorKind::NotFound => Report::without_site(folder),
         Err(error) => {
             let fix = "Check synapse.toml, and that the database is running.";
-            Report::unopened(crate::describe(&error.into()), fix.into())
+            Report::unopened(console::describe(&error.into()), fix.into())
         }
     })
 }
 
 fn print(report: &Report) -> Result<()> {
-    let mut out = stdout().lock();
     for check in &report.checks {
         let status = match check.status {
             Status::Ok => "ok",
@@ -56,16 +56,16 @@ fn print(report: &Report) -> Result<()> {
             Status::Warning => "warning",
             Status::Off => "off",
         };
-        writeln!(out, "{status:<9}{}", check.message)?;
+        writeln!(Stdout, "{status:<9}{}", check.message)?;
         if let Some(fix) = &check.fix {
-            writeln!(out, "{:<11}{fix}", "")?;
+            writeln!(Stdout, "{:<11}{fix}", "")?;
         }
         if let Some(page) = &check.page {
-            writeln!(out, "{:<11}Or in the desk: {page}", "")?;
+            writeln!(Stdout, "{:<11}Or in the desk: {page}", "")?;
         }
     }
     if report.ready {
-        writeln!(out, "Ready.")?;
+        writeln!(Stdout, "Ready.")?;
     }
     Ok(())
 }

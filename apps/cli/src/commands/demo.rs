@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{Write, stdout};
+use std::io::Write;
 use std::net::SocketAddr;
 use std::path::Path;
 
@@ -9,6 +9,7 @@ use serde_json::json;
 use synapse_core::{Fixture, SiteOptions};
 
 use super::{init, serve};
+use crate::console::Stdout;
 use crate::demo::{USERS, documents};
 use crate::site::{Operator, generate_password};
 
@@ -67,47 +68,47 @@ impl Demo {
 }
 
 /// All or nothing, so a first run that was interrupted is simply done again.
-async fn populate(operator: &Operator, logins: &Logins) -> Result<()> {
+async fn populate(Operator { site, system }: &Operator, logins: &Logins) -> Result<()> {
     let today = {
-        let tx = operator.site.read().await?;
+        let tx = site.read().await?;
         if tx.user(USERS[0].0).await?.is_some() {
             return Ok(());
         }
         tx.today()
     };
     eprintln!("Creating a sample company with a year in its books…");
-    operator.site.install(&operator.system, "erp").await?;
+    site.install(system, "erp").await?;
     let passwords = logins
         .iter()
         .map(|(user, password)| json!({"doctype": "User", "name": user, "new_password": password}));
-    operator
-        .import(Fixture::read("the demo", documents(today).into_iter().chain(passwords).collect())?)
-        .await?;
-    Ok(operator.site.analyze().await?)
+    let fixtures =
+        Fixture::read("the demo", documents(today).into_iter().chain(passwords).collect())?;
+    site.transact(async |tx| tx.import(system, &fixtures).await).await?;
+    Ok(site.analyze().await?)
 }
 
 fn welcome(operator: &Operator, logins: &Logins) -> Result<()> {
-    let (mut out, endpoint) = (stdout().lock(), serve::endpoint(operator));
+    let (url, endpoint) = (operator.site.public_url(), serve::endpoint(operator));
     writeln!(
-        out,
-        "\nThe Synapse demo is at {}\n\nConnect an MCP client to {endpoint}, for example:\n",
-        operator.site.public_url()
-    )?;
-    writeln!(
-        out,
-        "  claude mcp add --transport http synapse {endpoint}\n\nWhen it opens your browser, sign in as one of:\n"
+        Stdout,
+        "
+The Synapse demo is at {url}
+
+Connect an MCP client to {endpoint}, for example:
+
+  claude mcp add --transport http synapse {endpoint}
+
+When it opens your browser, sign in as one of:
+"
     )?;
     for (user, may) in USERS.into_iter().chain([ADMINISTRATOR]) {
-        writeln!(
-            out,
-            "  {user:<24}{}\n  {:<24}{may}",
-            logins.get(user).map_or("(as you set it)", String::as_str),
-            ""
-        )?;
+        let password = logins.get(user).map_or("(as you set it)", String::as_str);
+        writeln!(Stdout, "  {user:<24}{password}\n  {:<24}{may}", "")?;
     }
-    writeln!(
-        out,
-        "\nThen ask the agent why margins fell last quarter, or to book an invoice. `synapse audit export` shows each call. Ctrl+C stops the server."
-    )?;
-    Ok(())
+    Ok(writeln!(
+        Stdout,
+        "
+Then ask the agent why margins fell last quarter, or to book an invoice.
+`synapse audit export` shows each call. Ctrl+C stops the server."
+    )?)
 }

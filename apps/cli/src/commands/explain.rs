@@ -1,10 +1,11 @@
-use std::io::{Write, stdout};
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
 use synapse_core::{Reason, Verdict};
 use synapse_mcp::AgentExplanation;
 
+use crate::console::Stdout;
 use crate::site::Operator;
 
 #[derive(clap::Args)]
@@ -24,27 +25,26 @@ impl Explain {
         let operator = Operator::open(folder).await?;
         let (agents, name) = (operator.agents(), self.name.as_deref());
         let explanation = agents.explain(&operator.system, &self.user, &self.doctype, name).await?;
-        let mut out = stdout().lock();
         if self.json {
-            return Ok(writeln!(out, "{}", serde_json::to_string_pretty(&explanation)?)?);
+            return Ok(writeln!(Stdout, "{}", serde_json::to_string_pretty(&explanation)?)?);
         }
-        print(&mut out, &explanation)
+        print(&explanation)
     }
 }
 
-fn print(out: &mut impl Write, explanation: &AgentExplanation) -> Result<()> {
+fn print(explanation: &AgentExplanation) -> Result<()> {
     let own = &explanation.permissions;
     let name = own.name.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
-    writeln!(out, "{} on {}{name}", own.user, own.doctype)?;
+    writeln!(Stdout, "{} on {}{name}", own.user, own.doctype)?;
     for ruling in &own.rights {
-        print_ruling(out, ruling.right.name(), ruling.verdict, &ruling.reasons)?;
+        print_ruling(ruling.right.name(), ruling.verdict, &ruling.reasons)?;
     }
     if let Some(actions) = &own.workflow_actions {
         let actions = if actions.is_empty() { "none".to_owned() } else { actions.join(", ") };
-        writeln!(out, "\nWorkflow actions now open: {actions}")?;
+        writeln!(Stdout, "\nWorkflow actions now open: {actions}")?;
     }
     if !own.fields.is_empty() {
-        writeln!(out, "\nFields above level 0")?;
+        writeln!(Stdout, "\nFields above level 0")?;
     }
     for field in &own.fields {
         let access = match (field.read, field.write) {
@@ -54,38 +54,37 @@ fn print(out: &mut impl Write, explanation: &AgentExplanation) -> Result<()> {
         };
         let roles =
             if field.roles.is_empty() { "no role".to_owned() } else { field.roles.join(", ") };
-        writeln!(out, "  {}: {access} (level {}, read by {roles})", field.field, field.level)?;
+        writeln!(Stdout, "  {}: {access} (level {}, read by {roles})", field.field, field.level)?;
     }
-    writeln!(out, "\nTheir agents")?;
+    writeln!(Stdout, "\nTheir agents")?;
     for ruling in &explanation.agent {
-        print_ruling(out, ruling.action, ruling.verdict, &ruling.reasons)?;
+        print_ruling(ruling.action, ruling.verdict, &ruling.reasons)?;
     }
     if !explanation.guardrails.is_empty() {
-        writeln!(out, "\nGuardrails")?;
+        writeln!(Stdout, "\nGuardrails")?;
     }
     for guardrail in &explanation.guardrails {
-        writeln!(out, "  {} on {}. {}", guardrail.rule, guardrail.document_type, guardrail.text)?;
+        writeln!(
+            Stdout,
+            "  {} on {}. {}",
+            guardrail.rule, guardrail.document_type, guardrail.text
+        )?;
         if let Some(fault) = &guardrail.fault {
-            writeln!(out, "    BROKEN: {fault}")?;
+            writeln!(Stdout, "    BROKEN: {fault}")?;
         }
     }
     Ok(())
 }
 
-fn print_ruling(
-    out: &mut impl Write,
-    what: &str,
-    verdict: Verdict,
-    reasons: &[Reason],
-) -> Result<()> {
+fn print_ruling(what: &str, verdict: Verdict, reasons: &[Reason]) -> Result<()> {
     let words = |verdict| match verdict {
         Verdict::Allowed => ("allowed", "yes"),
         Verdict::Depends => ("depends", "?"),
         Verdict::Refused => ("REFUSED", "no"),
     };
-    writeln!(out, "  {what:<9}{}", words(verdict).0)?;
+    writeln!(Stdout, "  {what:<9}{}", words(verdict).0)?;
     for reason in reasons {
-        writeln!(out, "    {:<5}{}", words(reason.verdict).1, reason.text)?;
+        writeln!(Stdout, "    {:<5}{}", words(reason.verdict).1, reason.text)?;
     }
     Ok(())
 }

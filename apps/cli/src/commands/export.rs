@@ -1,11 +1,12 @@
 use std::fs::File;
-use std::io::{self, IsTerminal, Write, stdout};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use synapse_core::{ExportFormat, Json, Query};
 
+use crate::console::Stdout;
 use crate::site::Operator;
 
 #[derive(clap::Args)]
@@ -34,7 +35,7 @@ impl Export {
         let by_extension = || self.output.as_ref()?.extension()?.to_str()?.parse().ok();
         let format = self.format.or_else(by_extension).unwrap_or(ExportFormat::Json);
         ensure!(
-            format != ExportFormat::Xlsx || self.output.is_some() || !stdout().is_terminal(),
+            format != ExportFormat::Xlsx || self.output.is_some() || !io::stdout().is_terminal(),
             "A workbook cannot be shown in a terminal. Name a file with --output."
         );
         let Operator { site, system } = Operator::open(folder).await?;
@@ -42,8 +43,8 @@ impl Export {
         let query = Query::new(self.filters.unwrap_or_default(), &[]);
         let mut export = site.read().await?.export(&system, &doctypes, &query, format).await?;
         let Some(path) = self.output else {
-            io::copy(&mut export, &mut stdout())?;
-            return Ok(stdout().flush()?);
+            io::copy(&mut export, &mut Stdout)?;
+            return Ok(Stdout.flush()?);
         };
         let copied = File::create(&path).and_then(|mut file| io::copy(&mut export, &mut file));
         copied.map(drop).with_context(|| path.display().to_string())

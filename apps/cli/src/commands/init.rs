@@ -1,9 +1,10 @@
-use std::io::{Write, stdout};
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use synapse_core::{SiteOptions, User};
 
+use crate::console::Stdout;
 use crate::site::{Operator, generate_password};
 
 const PASSWORD_VARIABLE: &str = "SYNAPSE_ADMIN_PASSWORD";
@@ -36,7 +37,7 @@ impl Init {
             folder.display()
         );
         if given.is_none() {
-            writeln!(stdout(), "Administrator's password, shown only now: {password}")?;
+            writeln!(Stdout, "Administrator's password, shown only now: {password}")?;
         }
         Ok(())
     }

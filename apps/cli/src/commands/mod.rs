@@ -10,7 +10,6 @@ pub(crate) mod demo;
 pub(crate) mod explain;
 pub(crate) mod export;
 pub(crate) mod import;
-mod import_sheet;
 pub(crate) mod init;
 pub(crate) mod migrate;
 pub(crate) mod restore;

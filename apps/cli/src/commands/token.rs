@@ -1,9 +1,10 @@
-use std::io::{Write, stdout};
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
 use synapse_mcp::{ApiToken, TokenRequest};
 
+use crate::console::Stdout;
 use crate::site::Operator;
 
 #[derive(clap::Subcommand)]
@@ -46,7 +47,7 @@ impl Token {
                         label: None,
                     })
                     .await?;
-                writeln!(stdout(), "{token}")?;
+                writeln!(Stdout, "{token}")?;
             }
             Self::List => print(&agents.tokens().await?)?,
             Self::Revoke { key } => {
@@ -62,7 +63,7 @@ fn print(tokens: &[ApiToken]) -> Result<()> {
     let width = tokens.iter().map(|token| token.user.chars().count()).max().unwrap_or(0).max(4);
     let line = |[key, user, scope, created, expires, profile]: [&str; 6]| {
         writeln!(
-            stdout(),
+            Stdout,
             "{key:<16}  {user:<width$}  {scope:<10}  {created:<10}  {expires:<10}  {profile}"
         )
     };

@@ -1,10 +1,12 @@
-use std::io::{IsTerminal, Write, stdin, stdout};
+use std::io::{IsTerminal, Write, stdin};
 use std::path::Path;
 
 use anyhow::Result;
 use serde_json::json;
 use synapse_core::{Object, Tx};
 
+use crate::console::Stdout;
+use crate::input::read_stdin;
 use crate::site::{Operator, generate_password};
 
 #[derive(clap::Subcommand)]
@@ -51,7 +53,7 @@ impl Password {
     fn obtain(&self) -> Result<String> {
         let password = match self.password_stdin {
             true if stdin().is_terminal() => rpassword::prompt_password("Password: ")?,
-            true => stdin().lines().next().transpose()?.unwrap_or_default(),
+            true => read_stdin()?.lines().next().unwrap_or_default().to_owned(),
             false => generate_password(),
         };
         synapse_core::User::check_new_password(&password)?;
@@ -60,7 +62,7 @@ impl Password {
 
     fn show_if_generated(&self, password: &str) -> Result<()> {
         if !self.password_stdin {
-            writeln!(stdout(), "{password}")?;
+            writeln!(Stdout, "{password}")?;
         }
         Ok(())
     }
@@ -115,5 +117,5 @@ async fn invite(Operator { site, system }: &Operator, user: &str) -> Result<()> 
         "This site sends no email. Give them this link, which works once, for {}:",
         link.lifetime
     );
-    Ok(writeln!(stdout(), "{}", link.url)?)
+    Ok(writeln!(Stdout, "{}", link.url)?)
 }

@@ -76,7 +76,11 @@ fn sales() -> Value {
         ("read", &["Item", "Project", "Task"]),
         ("read", &LOOKED_UP),
     ];
-    let hide = |doctype, fields| json!({"document_type": doctype, "rule": "Hide Fields", "fields": fields});
+    let hide = |doctype, fields| {
+        json!({
+            "document_type": doctype, "rule": "Hide Fields", "fields": fields,
+        })
+    };
     let mut guardrails = vec![
         hide("Item", "valuation_rate"),
         json!({

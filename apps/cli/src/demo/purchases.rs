@@ -74,7 +74,10 @@ pub(super) fn documents(year: &mut Year, sales: &[Sale]) -> Vec<Value> {
 
 /// The supplier's invoice and, once that is due, its payment.
 fn bill(year: &mut Year, supplier: &str, date: NaiveDate, goods: &Goods) -> Vec<Value> {
-    let row = |((code, cost), qty): (&(&str, Decimal), &u32)| json!({"item_code": code, "qty": qty, "price_list_rate": cost.to_string()});
+    let rows = goods.iter().map(|((code, cost), qty)| {
+        let rate = cost.to_string();
+        json!({"item_code": code, "qty": qty, "price_list_rate": rate})
+    });
     let net: Decimal = goods.iter().map(|((_, cost), qty)| cost * Decimal::from(*qty)).sum();
     let name = year.name("ACC-PINV", date);
     let is_dearer =
@@ -82,7 +85,7 @@ fn bill(year: &mut Year, supplier: &str, date: NaiveDate, goods: &Goods) -> Vec<
     let mut documents = vec![json!({
         "doctype": "Purchase Invoice", "name": name, "docstatus": 1, "company": COMPANY,
         "supplier": supplier, "posting_date": date, "bill_no": date.format("R%y%m").to_string(),
-        "items": Vec::from_iter(goods.iter().map(row)),
+        "items": Vec::from_iter(rows),
         "remarks": is_dearer.then_some("Green coffee is up by almost a quarter after a poor harvest."),
     })];
     let due_date = date + Days::new(DAYS_TO_PAY);
@@ -107,7 +110,10 @@ fn order(supplier: &str, date: NaiveDate, docstatus: u8, state: &str, items: Val
 
 /// A negative amount is a credit.
 fn journal_entry(title: &str, date: NaiveDate, debits: &[(&str, i64)]) -> Value {
-    let row = |(name, amount): &(&str, i64)| json!({"account": account(name), "debit": amount.max(&0), "credit": (-amount).max(0)});
+    let row = |&(name, amount): &(&str, i64)| {
+        let (debit, credit) = (amount.max(0), (-amount).max(0));
+        json!({"account": account(name), "debit": debit, "credit": credit})
+    };
     json!({
         "doctype": "Journal Entry", "docstatus": 1, "company": COMPANY, "title": title,
         "posting_date": date, "accounts": Vec::from_iter(debits.iter().map(row)),

@@ -10,7 +10,7 @@ use synapse_core::{Json, fold};
 use super::gap::Gap;
 use super::report::Report;
 use super::{Entry, code, is_set};
-use crate::commands::import::{decode, files_in};
+use crate::input::{files_in, read_text};
 
 const EXTENSIONS: [&str; 11] =
     ["json", "py", "js", "txt", "csv", "toml", "html", "md", "css", "vue", "po"];
@@ -54,13 +54,13 @@ pub(super) fn packages(path: &Path) -> Result<Vec<PathBuf>> {
 impl Contents {
     pub(super) fn read(&mut self, package: &Path) -> Result<()> {
         let app = package.file_name().unwrap_or_default().to_string_lossy();
-        let modules = decode(&format!("{app}/modules.txt"), fs::read(package.join("modules.txt")))?;
+        let modules = read_text(&package.join("modules.txt"))?;
         let modules: Vec<_> = code::listed(&modules).collect();
         self.modules.extend(modules.iter().map(|&module| module.to_owned()));
         let folders: BTreeSet<_> =
             modules.iter().map(|module| fold(module).replace([' ', '-'], "_")).collect();
 
-        for path in files_in(package, &EXTENSIONS).with_context(|| package.display().to_string())? {
+        for path in files_in(package, &EXTENSIONS)? {
             let parts: Vec<_> =
                 path.strip_prefix(package)?.iter().map(|part| part.to_string_lossy()).collect();
             let parts: Vec<&str> = parts.iter().map(AsRef::as_ref).collect();
@@ -75,12 +75,12 @@ impl Contents {
         let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
         match (file.parts, extension) {
             (["hooks.py"], _) => {
-                for (hook, line) in code::hooks(&file.source()?) {
+                for (hook, line) in code::hooks(&file.text()?) {
                     let place = format!("{}:{line}", file.name());
                     self.report.add(Gap::of_hook(hook), &place, hook);
                 }
             }
-            (["patches.txt"], _) if code::listed(&file.source()?).next().is_some() => {
+            (["patches.txt"], _) if code::listed(&file.text()?).next().is_some() => {
                 self.report.add(Gap::Patches, &file.name(), "");
             }
             (["fixtures", _], "json") => self.add(file, file.json()?, None)?,
@@ -97,7 +97,7 @@ impl Contents {
                 self.report.add(Gap::UnlistedModules, &file.folder(1), "");
             }
             ([_, "doctype", folder, _], "py") if stem == *folder => {
-                for part in code::controller(&file.source()?) {
+                for part in code::controller(&file.text()?) {
                     self.report.add(Gap::Controllers, &file.name(), &part);
                 }
             }
@@ -125,7 +125,7 @@ impl Contents {
                 let is_test = stem.starts_with("test_") || file.parts.contains(&"tests");
                 self.report.add(if is_test { Gap::Tests } else { Gap::Python }, &file.name(), "");
             }
-            (_, "js") if code::is_client_script(&file.source()?) => {
+            (_, "js") if code::is_client_script(&file.text()?) => {
                 self.report.add(Gap::ClientScripts, &file.name(), "")
             }
             (_, "json" | "csv" | "html" | "vue") => {
@@ -191,18 +191,16 @@ impl File<'_> {
         holder.is_some_and(|holder| holder.join(format!("{folder}.json")).is_file())
     }
 
-    /// Code is only looked at, so a stray byte in it is no reason to stop.
-    fn source(&self) -> Result<String> {
-        let bytes = fs::read(self.path).with_context(|| self.name())?;
-        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    fn text(&self) -> Result<String> {
+        read_text(self.path)
     }
 
     fn functions(&self) -> Result<Vec<String>> {
-        Ok(code::functions(&self.source()?))
+        Ok(code::functions(&self.text()?))
     }
 
     fn json(&self) -> Result<Json> {
-        let text = decode(&self.name(), fs::read(self.path))?;
-        serde_json::from_str(&text).with_context(|| format!("{}: this is not JSON", self.name()))
+        serde_json::from_str(&self.text()?)
+            .with_context(|| format!("{}: this is not JSON", self.name()))
     }
 }

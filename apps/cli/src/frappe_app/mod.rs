@@ -9,14 +9,14 @@ mod order;
 mod records;
 mod report;
 
-use std::io::{Write, stdout};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use synapse_core::{Error, ErrorKind, Fixture, Json, Object, Tx};
+use synapse_core::{Error, Fixture, Json, Object, Tx};
 
 use self::files::Contents;
 use self::load::Loader;
+use self::report::Report;
 use crate::site::Operator;
 
 /// One or more apps, read and not yet imported.
@@ -54,28 +54,17 @@ impl FrappeApps {
         Ok(Some(Self(contents)))
     }
 
-    /// Prints the report, and says how many documents were written.
-    pub(crate) async fn import(&self, operator: &Operator, is_dry_run: bool) -> Result<usize> {
+    pub(crate) async fn import(
+        &self,
+        operator: &Operator,
+        is_dry_run: bool,
+    ) -> Result<Report, Error> {
         let Operator { site, system } = operator;
         let load = async |tx: &mut Tx| Loader::new(tx, system, is_dry_run).load(&self.0).await;
-        let outcome = match is_dry_run {
+        match is_dry_run {
             true => load(&mut site.write().await?).await,
             false => site.transact(load).await,
-        };
-        let report = outcome.inspect_err(|error| {
-            if error.kind() != ErrorKind::Unconfirmed {
-                eprintln!("Nothing was imported.");
-            }
-        })?;
-        for warning in &report.warnings {
-            eprintln!("Warning: {warning}");
         }
-        write!(stdout(), "{report}")?;
-        if is_dry_run {
-            eprintln!("This was a dry run. Nothing was imported.");
-            return Ok(0);
-        }
-        Ok(report.taken.values().sum())
     }
 }
 

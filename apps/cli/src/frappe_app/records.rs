@@ -44,6 +44,7 @@ impl Loader<'_> {
                     continue;
                 }
             };
+            entry.doctype.clone_from(&meta.name);
             let mut found = Findings::default();
             self.fit(meta, &mut entry.values, &mut found);
             if let Some(doctype) = found.missing_doctype {

@@ -9,14 +9,18 @@ use super::gap::Gap;
 type Details = BTreeMap<String, usize>;
 
 #[derive(Clone, Default)]
-pub(super) struct Report {
+pub(crate) struct Report {
     /// How many documents of each DocType.
-    pub taken: BTreeMap<String, usize>,
+    pub(super) taken: BTreeMap<String, usize>,
     pub warnings: BTreeSet<String>,
     left: BTreeMap<Gap, BTreeMap<String, Details>>,
 }
 
 impl Report {
+    pub(crate) fn documents_taken(&self) -> usize {
+        self.taken.values().sum()
+    }
+
     /// `detail` may be empty, where the place says it all.
     pub(super) fn add(&mut self, gap: Gap, place: &str, detail: &str) {
         self.documents(gap, place, detail);
@@ -35,7 +39,7 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "Documents taken: {}", self.taken.values().sum::<usize>())?;
+        writeln!(f, "Documents taken: {}", self.documents_taken())?;
         for (doctype, count) in &self.taken {
             writeln!(f, "  {doctype}: {count}")?;
         }
