@@ -33,7 +33,7 @@ pub(crate) enum User {
         /// An email address, or Administrator
         user: String,
     },
-    /// Set a user's password, and sign them out of their browsers
+    /// Set a user's password, which signs their browsers out and disconnects their apps
     SetPassword {
         /// An email address, or Administrator
         user: String,
