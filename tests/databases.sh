@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Throwaway PostgreSQL and MariaDB servers for the tests, on loopback, with TLS.
-# They need Debian's postgresql, mariadb-server and openssl, and keep nothing safe.
+# They need Debian's postgresql, mariadb-server, openssl and python3, and keep nothing safe.
 #
 #   tests/databases.sh start
 #   NEW_DATABASE="$PWD/tests/databases.sh new postgres" cargo test --workspace
@@ -36,13 +36,17 @@ free_port() {
   python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
 }
 
-postgres_sql() {
-  psql --no-psqlrc --quiet --host="$home" --port="$(<"$home/postgres.port")" --username=postgres --command="$1"
+# Each is its server's client, as the superuser.
+postgres_client() {
+  psql --no-psqlrc --quiet --host="$home" --port="$(<"$home/postgres.port")" --username=postgres "$@"
 }
 
-mariadb_sql() {
-  mariadb --no-defaults --socket="$home/mariadb.sock" --user=root --execute="$1"
+mariadb_client() {
+  mariadb --no-defaults --socket="$home/mariadb.sock" --user=root "$@"
 }
+
+postgres_sql() { postgres_client --command="$1"; }
+mariadb_sql() { mariadb_client --execute="$1"; }
 
 make_certificates() {
   local key=(-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 30)
@@ -216,11 +220,11 @@ reader() {
   deploy=$(dirname "$0")/../deploy
   case $1 in
     postgres:*)
-      psql --no-psqlrc --quiet --host="$home" --port="$(<"$home/postgres.port")" --username=postgres \
-        -d "$name" -v login="${name}_ro" -v password="it's read-only" -f "$deploy/read-only-login.postgres.sql"
+      postgres_client -d "$name" -v login="${name}_ro" -v password="it's read-only" \
+        -f "$deploy/read-only-login.postgres.sql"
       ;;
     mariadb:*)
-      mariadb --no-defaults --socket="$home/mariadb.sock" --user=root "$name" \
+      mariadb_client "$name" \
         --init-command="SET @login = '${name}_ro', @host = '127.0.0.1', @password = 'it''s read-only'" \
         <"$deploy/read-only-login.mariadb.sql"
       ;;

@@ -205,8 +205,8 @@ async fn it_lists_and_calls_tools_with_an_api_token() {
         assert!(!printed.contains(['\u{1b}', '\u{9b}', '\u{7f}', '\u{202e}']), "{printed:?}");
     }
 
-    let sheet = json!({"doctype": "Rental", "csv": "colour\nred"}).to_string();
-    assert_fails(&run(&["import_rows", &sheet]), 1, "\nrow 1, column A");
+    let sheet = json!({"doctype": "Rental", "csv": "notes,colour\nlate,red"}).to_string();
+    assert_fails(&run(&["import_rows", &sheet]), 1, "\nrow 1, column B");
     assert_fails(&run(&["no_such_tool"]), 1, "no_such_tool");
     assert_fails(&run(&["whoami", "{oops"]), 2, "not JSON");
     assert_fails(&run(&["whoami", "[]"]), 2, "JSON object");
