@@ -11,7 +11,9 @@ use crate::permission::Rule;
 use crate::store::{self, DOC, Kin};
 use crate::text::{fold, quote};
 use crate::value::parse_decimal;
-use crate::{Error, Field, FieldAccess, FieldType, Json, Meta, Result, Tx, Value, calendar};
+use crate::{
+    Decimal, Error, Field, FieldAccess, FieldType, Json, Meta, Result, Tx, Value, calendar,
+};
 
 const MOST_IN_VALUES: usize = 5000;
 const LONGEST_PATTERN: usize = 1000;
@@ -109,7 +111,10 @@ impl Predicate<'_> {
         match parse_decimal(json).filter(|_| self.field.kind.storage() == Storage::Integer) {
             // A whole number can be above 1.5. Bound as a parameter, that would have the text of a
             // statement that was prepared for whole numbers.
-            Some(number) if !number.is_integer() => Ok(self.tx.dialect().literal(&number.into())),
+            // Halfway parts the same whole numbers, and SQLite cannot round it to one of them.
+            Some(number) if !number.is_integer() => {
+                Ok(self.tx.dialect().literal(&(number.floor() + Decimal::new(5, 1)).into()))
+            }
             _ => Ok(self.encode(&self.parse(json)?)),
         }
     }

@@ -119,7 +119,7 @@ pub(super) fn duration(text: &str) -> Option<Decimal> {
     let digits = |part: &str| {
         let is_plain =
             part.len() < 16 && part.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-        Decimal::from_str_exact(part).ok().filter(|_| is_plain)
+        is_plain.then(|| Decimal::from_str_exact(part).ok())?
     };
     let sixty = Decimal::from(60);
     if let Some((hours, rest)) = text.split_once(':') {

@@ -8,6 +8,8 @@ use crate::{Error, Json, Result};
 const SIGNIFICANT_DIGITS: u32 = 15;
 const WHOLE_DIGITS: u32 = 12;
 const DECIMALS: u32 = 9;
+/// `Decimal` reads text by recursion, so a long run of `0` or `_` would overflow the stack.
+const LONGEST_TEXT: usize = 100;
 
 /// Reads a JSON number, or one written as text, without rounding it.
 pub(crate) fn parse_decimal(json: &Json) -> Option<Decimal> {
@@ -22,9 +24,12 @@ pub(crate) fn parse_decimal(json: &Json) -> Option<Decimal> {
 
 pub(crate) fn decimal_from_text(text: &str) -> Option<Decimal> {
     let text = text.trim();
+    if text.len() > LONGEST_TEXT || text.contains('_') {
+        return None;
+    }
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let exponent: i32 = exponent.parse().ok().filter(|e| (-28..=28).contains(e))?;
-    let mut number = Decimal::from_str_exact(mantissa).ok().filter(|_| !text.contains('_'))?;
+    let mut number = Decimal::from_str_exact(mantissa).ok()?;
     if exponent < 0 {
         number.set_scale(number.scale() + exponent.unsigned_abs()).ok()?;
         return Some(number);

@@ -57,6 +57,7 @@ async fn equality_and_patterns_ignore_case_but_not_accents() {
         [{"title": ["in", []]}, ""],
         [{"area": ["in", []]}, ""],
         [{"count": ["in", "1,10"]}, "a c"],
+        [{"count": [">=", "1.00000000000000000001"]}, "b c"],
         [{"state": ["not in", ["paid"]]}, "a c d"],
         [{"state": ["not in", ["paid", ""]]}, "a"],
         [{"area": ["not in", []]}, "a b c d"],

@@ -1,5 +1,7 @@
 //! The largest inputs that are taken, and the first that are not.
 
+use synapse_core::sheet::{ImportOptions, Sheet};
+
 use crate::support::*;
 
 async fn site() -> TestSite {
@@ -75,4 +77,30 @@ async fn many_user_permissions_on_many_links_fit_in_one_statement() {
     let ann = site.by(ANN).await;
     assert_eq!(ann.names("Sale").await, "1");
     ann.update("Sale", "1", json!({"shop0": shop(170)})).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_very_long_number_is_refused_wherever_one_is_read() {
+    let site =
+        TestSite::with(json!([DocType::new("Lap").field("time", "Duration").field("km", "Float")]))
+            .await;
+    for filler in ["0", "_"] {
+        let number = format!("0{}1", filler.repeat(1_000_000));
+        site.insert("Lap", json!({"km": number})).await.refused(InvalidInput, "is not a number");
+        site.matching("Lap", json!({"km": [">", number]}))
+            .await
+            .refused(InvalidInput, "is not a number");
+
+        let sheet =
+            Sheet::from_bytes(format!("km;time\n{0:.30000};{0:.30000}:00", number).as_bytes());
+        let options = ImportOptions::default();
+        let import = site.attempt(async |tx, actor| {
+            tx.import_sheet(actor, "Lap", &sheet, &options, &|_| ()).await
+        });
+        assert_eq!(import.await.unwrap().problem_count, 2);
+
+        let (mut tx, args) = (site.site.read().await.unwrap(), object(json!({"number": number})));
+        let script = "try { parse_decimal(args.number) } catch { return parse_decimal(`1.5e1`) }";
+        assert_eq!(tx.run_script(&site.actor, script, args).await.unwrap(), 15);
+    }
 }

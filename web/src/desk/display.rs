@@ -35,6 +35,8 @@ fn typed(kind: FieldType, text: String) -> String {
 }
 
 pub(super) fn decimal(text: &str) -> Option<Decimal> {
+    // `Decimal` reads text by recursion, so a long one would overflow the stack.
+    let text = Some(text).filter(|text| text.len() <= 100)?;
     Decimal::from_str_exact(text).or_else(|_| Decimal::from_scientific(text)).ok()
 }
 

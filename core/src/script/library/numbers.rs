@@ -7,6 +7,8 @@ use rust_decimal::prelude::ToPrimitive;
 use super::unfit;
 use crate::Decimal;
 use crate::script::sandbox::{Outcome, link};
+use crate::text::quote;
+use crate::value::parse_decimal;
 
 pub(super) fn register(engine: &mut Engine) {
     engine
@@ -20,6 +22,11 @@ pub(super) fn register(engine: &mut Engine) {
         .register_fn("round", |whole: i64, _: i64| whole)
         .register_fn("floor", |number: Decimal| plain(number.floor()))
         .register_fn("ceiling", |number: Decimal| plain(number.ceil()))
+        // Rhai's own would overflow the stack on a long text.
+        .register_fn("parse_decimal", |text: &str| -> Outcome<Decimal> {
+            parse_decimal(&text.into())
+                .ok_or_else(|| unfit(format!("{} is not a number", quote(text))))
+        })
         // A Check is 0 or 1, and Rhai would find either unequal to both true and false.
         .register_fn("==", |check: i64, flag: bool| check == i64::from(flag))
         .register_fn("!=", |check: i64, flag: bool| check != i64::from(flag));
