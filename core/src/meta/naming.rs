@@ -3,7 +3,8 @@
 use chrono::{DateTime, Datelike};
 use chrono_tz::Tz;
 
-use crate::{Document, FieldType, fold};
+use super::DEFAULT_LENGTH;
+use crate::{Document, Error, FieldType, Result, fold};
 
 #[derive(Clone)]
 pub(crate) enum Naming {
@@ -104,7 +105,8 @@ impl Series {
         })
     }
 
-    pub(crate) fn fill(&self, doc: &Document, now: DateTime<Tz>) -> Pending {
+    /// Stops as soon as no name could be so long, since a series can repeat a large field.
+    pub(crate) fn fill(&self, doc: &Document, now: DateTime<Tz>) -> Result<Pending> {
         let (mut before, mut width, mut after) = (String::new(), None, String::new());
         for part in &self.parts {
             let text = if width.is_none() { &mut before } else { &mut after };
@@ -115,8 +117,16 @@ impl Series {
                 }
                 Part::Counter(digits) => width = width.or(Some(*digits)),
             }
+            if before.len() + after.len() > DEFAULT_LENGTH * char::MAX_LEN_UTF8 {
+                return Err(Error::invalid(format!(
+                    "These values cannot name a {}: a name may have at most {DEFAULT_LENGTH} characters.",
+                    doc.meta().name
+                )));
+            }
         }
-        Pending { before, width, after, shares_counter: self.shares_counter }
+        // A name is trimmed, so spaces in front of it must not give it a counter of its own.
+        let before = before.trim_start().to_owned();
+        Ok(Pending { before, width, after, shares_counter: self.shares_counter })
     }
 
     /// The counter and number that `name` took, if this series could have made it on some day.
@@ -136,7 +146,9 @@ impl Series {
                     None => rest.strip_prefix(&fold(&field_part(token, doc)))?,
                 },
                 Part::Counter(_) => {
-                    let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
+                    // In `A.###.YY`, the last two digits are not the counter's.
+                    let after = self.fill(doc, now).ok()?.after;
+                    let digits = leading_digits(rest).checked_sub(leading_digits(&after))?;
                     let prefix =
                         if self.shares_counter { "" } else { &name[..name.len() - rest.len()] };
                     return Some((prefix.to_owned(), rest[..digits].parse::<u32>().ok()?.into()));
@@ -161,6 +173,10 @@ impl Pending {
             None => self.before.clone(),
         }
     }
+}
+
+fn leading_digits(text: &str) -> usize {
+    text.bytes().take_while(u8::is_ascii_digit).count()
 }
 
 fn date_part(token: &str, now: DateTime<Tz>) -> Option<String> {

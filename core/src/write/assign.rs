@@ -8,7 +8,7 @@ use chrono::NaiveDate;
 use chrono_tz::Tz;
 
 use crate::error::Faults;
-use crate::meta::{Series, slot};
+use crate::meta::{DEFAULT_LENGTH, Series, slot};
 use crate::text::{fold, folded, quote};
 use crate::{
     Action, Actor, Document, Error, Field, FieldAccess, FieldType, Json, Meta, Object, Result,
@@ -164,6 +164,10 @@ impl Input {
         let Some(text) = series.as_text().filter(|text| field.choice(text).is_none()) else {
             return Ok(());
         };
+        if text.chars().nth(DEFAULT_LENGTH).is_some() {
+            let problem = format!("a series may have at most {DEFAULT_LENGTH} characters.");
+            return Err(Error::input(problem).on(&field.name));
+        }
         for token in Series::dotted(text).tokens().filter(|token| meta.field(token).is_some()) {
             self.actor.allow(meta, Action::Read)?;
             self.access.readable(meta, token).map_err(|error| error.on(&field.name))?;

@@ -81,7 +81,8 @@ async fn name_amendment(tx: &Tx, original: &Document, given: Option<&str>) -> Re
 /// Passes over names that are taken, which a changed rule can leave in the way.
 async fn generate(tx: &Tx, doc: &mut Document) -> Result<String> {
     let meta = &doc.meta.clone();
-    let pending = series(doc).map(|series| series.fill(doc, Utc::now().with_timezone(&tx.zone())));
+    let now = Utc::now().with_timezone(&tx.zone());
+    let pending = series(doc).map(|series| series.fill(doc, now)).transpose()?;
     loop {
         let counter = pending.as_ref().map(|pending| (pending, pending.counter()));
         let name = match counter {

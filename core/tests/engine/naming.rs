@@ -130,3 +130,33 @@ async fn an_autoname_hook_outranks_all_but_autoincrement_and_a_fixture() {
     site.insert("Prompted", json!({"name": "!"})).await.unwrap();
     assert_eq!(site.names("Prompted").await, "hooked! kept");
 }
+
+#[tokio::test]
+async fn a_series_of_the_callers_making_is_read_with_care() {
+    let site =
+        TestSite::with(json!([named_by("Note", "naming_series:").field("naming_series", "Data")]))
+            .await;
+    let named = async |series: &str, code: &str| {
+        site.insert("Note", json!({"naming_series": series, "code": code})).await
+    };
+    let large = "x".repeat(100_000);
+    named(&"code.".repeat(100_000), &large)
+        .await
+        .refused(InvalidInput, "a series may have at most 140");
+    named(&"code.".repeat(28), &large)
+        .await
+        .refused(InvalidDocument, "a name may have at most 140");
+
+    // Spaces in front are no part of the name, nor of its counter's key.
+    assert_eq!(
+        named(&format!("{}code.#", " .".repeat(60)), &format!("{:>100}", "a")).await.unwrap(),
+        "a1"
+    );
+
+    site.import(
+        json!({"doctype": "Note", "name": "B00730", "naming_series": "B.###.code", "code": "30"}),
+    )
+    .await
+    .unwrap();
+    assert_eq!(named("B.###.code", "30").await.unwrap(), "B00830");
+}
