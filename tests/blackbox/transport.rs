@@ -255,6 +255,8 @@ async fn a_malformed_message_gets_its_code_and_runs_nothing() {
         (with(r#""jsonrpc":"2.0","id":[1]"#), 400, -32600, None),
         (with(r#""jsonrpc":"2.0","id":1,"id":2"#), 400, -32600, None),
         (with(r#""jsonrpc":"1.0","id":1"#), 400, -32600, Some(1)),
+        (with(r#""jsonrpc":2.0,"id":1"#), 400, -32600, Some(1)),
+        (request(r#""method":7"#), 400, -32600, Some(1)),
         (with(r#""id":1"#), 400, -32600, Some(1)),
         (request(r#""result":{}"#), 400, -32600, Some(1)),
         (request(r#""method":"tools/call","params":[]"#), 400, -32600, Some(1)),

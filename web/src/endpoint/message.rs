@@ -29,10 +29,12 @@ pub(super) struct Request {
 
 #[derive(Deserialize)]
 struct Envelope<'a> {
-    jsonrpc: Option<String>,
+    #[serde(borrow)]
+    jsonrpc: Option<&'a RawValue>,
     #[serde(default, deserialize_with = "even_if_null")]
     id: Option<Id>,
-    method: Option<String>,
+    #[serde(borrow)]
+    method: Option<&'a RawValue>,
     #[serde(borrow)]
     params: Option<&'a RawValue>,
 }
@@ -43,18 +45,22 @@ fn even_if_null<'de, D: Deserializer<'de>>(parser: D) -> Result<Option<Id>, D::E
 
 impl Message {
     pub(super) fn parse(body: &[u8]) -> Result<Self, Refusal> {
+        let body = str::from_utf8(body).map_err(not_json)?;
         // serde would also fill a struct from an array, and an array is a batch.
-        let is_object = body.trim_ascii_start().starts_with(b"{");
-        let envelope = is_object.then(|| serde_json::from_slice::<Envelope>(body).ok()).flatten();
-        let Envelope { jsonrpc, id, method, params } = envelope.ok_or_else(|| unreadable(body))?;
+        if !body.trim_ascii_start().starts_with('{') {
+            return Err(unreadable(body, "Send one JSON-RPC message. Batches are not supported."));
+        }
+        let Envelope { jsonrpc, id, method, params } = serde_json::from_str(body)
+            .map_err(|error| unreadable(body, &format!("In the message, {error}.")))?;
 
         let is_text_or_number =
             |id: &Id| id.get().starts_with(|first| matches!(first, '"' | '-' | '0'..='9'));
         if !id.as_ref().is_none_or(is_text_or_number) {
             return Err(invalid(None, "id must be a string or a number."));
         }
-        let (Some("2.0"), Some(method)) = (jsonrpc.as_deref(), method) else {
-            return Err(invalid(id, r#"A request needs "jsonrpc": "2.0" and a method."#));
+        let text = |raw: Option<&RawValue>| serde_json::from_str::<String>(raw?.get()).ok();
+        let (Some("2.0"), Some(method)) = (text(jsonrpc).as_deref(), text(method)) else {
+            return Err(invalid(id, r#"A request needs "jsonrpc": "2.0" and a method, as text."#));
         };
         let Some(id) = id else {
             return Ok(Self::Notification);
@@ -85,14 +91,14 @@ fn count_values(value: &Value) -> usize {
     }
 }
 
-fn unreadable(body: &[u8]) -> Refusal {
-    match serde_json::from_slice::<IgnoredAny>(body) {
-        Ok(_) => invalid(None, "Send one JSON-RPC message. Batches are not supported."),
-        Err(error) => {
-            let error = ErrorData::parse_error(format!("The body is not JSON: {error}."), None);
-            Refusal::BadMessage { id: None, error }
-        }
-    }
+/// `problem` is what is wrong with the body if it is JSON at all.
+fn unreadable(body: &str, problem: &str) -> Refusal {
+    serde_json::from_str::<IgnoredAny>(body).map_or_else(not_json, |_| invalid(None, problem))
+}
+
+fn not_json(error: impl std::fmt::Display) -> Refusal {
+    let error = ErrorData::parse_error(format!("The body is not JSON: {error}."), None);
+    Refusal::BadMessage { id: None, error }
 }
 
 fn invalid(id: Option<Id>, problem: &str) -> Refusal {
