@@ -14,6 +14,8 @@ mod erp;
 mod export;
 mod faults;
 mod frappe_app;
+mod fuzz;
+mod kept_sites;
 mod nodes;
 mod oauth;
 mod operations;

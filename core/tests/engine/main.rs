@@ -15,6 +15,7 @@ mod field_levels;
 mod filters;
 mod folder_apps;
 mod folding;
+mod fuzz;
 mod hooks;
 mod import;
 mod limits;

@@ -5,6 +5,7 @@ mod client;
 mod code;
 mod cors;
 mod discovery;
+mod fuzz;
 mod in_the_desk;
 mod libraries;
 mod login;

@@ -10,6 +10,8 @@
 mod agent;
 mod browser;
 mod database;
+#[path = "../../common/fuzzer.rs"]
+mod fuzzer;
 mod mail;
 mod port;
 mod reply;
@@ -21,6 +23,7 @@ pub(crate) mod world;
 pub(crate) use agent::Agent;
 pub(crate) use browser::{Browser, Form};
 pub(crate) use database::{Relay, new_database};
+pub(crate) use fuzzer::Fuzzer;
 pub(crate) use mail::MailServer;
 pub(crate) use port::Port;
 pub(crate) use reply::{Fetch, Reply};

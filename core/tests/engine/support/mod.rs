@@ -3,6 +3,8 @@
 mod ceiling;
 mod client;
 mod fixtures;
+#[path = "../../../../tests/common/fuzzer.rs"]
+mod fuzzer;
 mod refusal;
 mod site;
 #[path = "../../../../tests/common/sites.rs"]
@@ -16,6 +18,7 @@ pub(crate) use synapse_core::{Json, Object, Query, Result};
 pub(crate) use self::ceiling::Denying;
 pub(crate) use self::client::Client;
 pub(crate) use self::fixtures::{ANN, BOB, DocType, share, user, user_permission};
+pub(crate) use self::fuzzer::Fuzzer;
 pub(crate) use self::refusal::Refusal;
 pub(crate) use self::site::TestSite;
 pub(crate) use self::statements::statements_in;

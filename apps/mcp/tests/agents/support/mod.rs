@@ -9,6 +9,8 @@
 mod agent;
 mod app;
 mod extras;
+#[path = "../../../../../tests/common/fuzzer.rs"]
+mod fuzzer;
 pub(crate) mod mock;
 mod site;
 #[path = "../../../../../tests/common/sites.rs"]
@@ -18,6 +20,7 @@ pub(crate) use serde_json::json;
 pub(crate) use synapse_core::Json;
 
 pub(crate) use self::agent::Agent;
+pub(crate) use self::fuzzer::Fuzzer;
 pub(crate) use self::site::Workshop;
 
 pub(crate) const FITTER: &str = "finn@example.com";
