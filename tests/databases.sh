@@ -66,11 +66,12 @@ run_postgres() {
 }
 
 run_mariadb() {
-  unprivileged mariadbd --no-defaults --datadir="$home/mariadb" --socket="$home/mariadb.sock" \
+  # A shell in the background would keep our caller's pipes open.
+  unprivileged setsid --fork mariadbd --no-defaults --datadir="$home/mariadb" --socket="$home/mariadb.sock" \
     --pid-file="$home/mariadb.pid" --port="$(<"$home/mariadb.port")" --bind-address=127.0.0.1 \
     --ssl-cert="$home/server.pem" --ssl-key="$home/server.key" --skip-name-resolve \
     --max-connections=300 --max-allowed-packet=64M --innodb-buffer-pool-size=512M \
-    --innodb-file-per-table=0 "$@" </dev/null >>"$home/mariadb.log" 2>&1 &
+    --innodb-file-per-table=0 "$@" </dev/null >>"$home/mariadb.log" 2>&1
   for _ in $(seq 300); do
     mariadb_sql "SELECT 1" && break
     sleep 0.2
