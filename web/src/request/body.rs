@@ -15,8 +15,8 @@ use crate::outage::Outage;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Roughly the memory that a message takes on its way to a document and a log row.
-const COST_OF_A_BYTE: usize = 12;
-const COST_OF_A_VALUE: usize = 500;
+const COST_OF_A_BYTE: usize = 24;
+const COST_OF_A_VALUE: usize = 800;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum BodyError {
