@@ -18,6 +18,7 @@ mod courier;
 mod damage;
 mod database_server;
 mod journal;
+mod limits;
 mod scenarios;
 mod small_disk;
 mod stories;
