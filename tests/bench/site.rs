@@ -103,7 +103,7 @@ impl Site {
         format!("http://{}", self.address)
     }
 
-    fn command(&self, arguments: &[&str]) -> Command {
+    pub(crate) fn command(&self, arguments: &[&str]) -> Command {
         let binary = variable::<PathBuf>("SYNAPSE_BIN");
         let mut command = Command::new(binary.unwrap_or(env!("CARGO_BIN_EXE_synapse").into()));
         // The developer's own settings could point the run at a real database.

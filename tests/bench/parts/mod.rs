@@ -4,6 +4,7 @@ mod analysis;
 mod desk;
 mod files;
 mod growth;
+mod interference;
 mod nodes;
 mod sizes;
 mod tools;
@@ -21,17 +22,19 @@ pub(crate) enum Part {
     Analysis,
     Desk,
     Files,
+    Interference,
     Growth,
 }
 
 impl Part {
-    pub(crate) const ALL: [Self; 7] = [
+    pub(crate) const ALL: [Self; 8] = [
         Self::Sizes,
         Self::Tools,
         Self::Nodes,
         Self::Analysis,
         Self::Desk,
         Self::Files,
+        Self::Interference,
         Self::Growth,
     ];
 
@@ -43,6 +46,7 @@ impl Part {
             Self::Analysis => "Totals and search",
             Self::Desk => "The desk",
             Self::Files => "Import and export",
+            Self::Interference => "Slow work and overload",
             Self::Growth => "Ten times the data",
         }
     }
@@ -64,6 +68,7 @@ impl Part {
             Self::Analysis => analysis::measure(database, options).await,
             Self::Desk => desk::measure(database, options).await,
             Self::Files => files::measure(database, options).await,
+            Self::Interference => interference::measure(database, options).await,
             Self::Growth => growth::measure(database, options).await,
         }
     }
