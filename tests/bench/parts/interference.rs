@@ -78,9 +78,11 @@ pub(super) async fn measure(database: &Database, options: &Options) {
     let mut large = dataset.invoices[0].values();
     large["remarks"] = "x".repeat((options.invoices * 80).min(8_000_000)).into();
     let read = json!({"doctype": INVOICE, "name": dataset.invoices[0].name()});
+    // 625 and 62 at the usual size.
+    let many = (options.invoices / 160).clamp(10, 625);
     let floods = [
-        Flood::of(&site, 600, "get_doc", read),
-        Flood::of(&site, 64, "create_doc", json!({"doctype": INVOICE, "values": large})),
+        Flood::of(&site, many, "get_doc", read),
+        Flood::of(&site, many / 10, "create_doc", json!({"doctype": INVOICE, "values": large})),
     ];
     for flood in &floods {
         clerk.works_beside(&flood.title, flood.lasts(length)).await;
@@ -120,7 +122,8 @@ impl Clerk<'_> {
         let rate = whole((reads.len() + writes.len()) as f64 / started.elapsed().as_secs_f64());
         let [reads, writes] = [reads, writes].map(|mut times: Vec<Duration>| {
             times.sort();
-            let at = |percent: usize| milliseconds(times[(times.len() * percent).div_ceil(100) - 1]);
+            let at =
+                |percent: usize| milliseconds(times[(times.len() * percent).div_ceil(100) - 1]);
             format!("{:.0}; {:.0}", at(99), at(100))
         });
         let peak = self.server.peak_memory().map(whole).unwrap_or_default();

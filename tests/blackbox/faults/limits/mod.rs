@@ -60,7 +60,7 @@ async fn each_limit_holds_from_both_sides() {
     traffic.finish(&mut site).await.assert_kept(&site, "limits", refusals).await;
 }
 
-/// By now there are thousands of crates.
+/// By now there are over 200 crates.
 async fn results_are_cut_and_say_so(packer: &Agent) {
     for limit in [100, 101] {
         let page = packer.ok("get_list", json!({"doctype": "Crate", "limit": limit})).await;

@@ -125,9 +125,6 @@ pub(super) const LIMITS: &[Limit] = &[
         script(format!("let a = 1; for i in 0..{n} {{ a = [a]; }} a"))
     }),
     // Spreadsheets.
-    Limit("rows of import_rows", 2000, "2000 rows", |n| {
-        csv(format!("name\n{}", Vec::from_iter((0..n).map(|_| new_name())).join("\n")), &[])
-    }),
     Limit("columns of a sheet", 1000, "1000 columns", |n| {
         let others = Vec::from_iter((1..n).map(|at| format!("h{at}")));
         csv(format!("name,{}\n{}{}", others.join(","), new_name(), ",1".repeat(n - 1)), &others)
@@ -160,6 +157,9 @@ pub(super) const HEAVY: &[Limit] = &[
         script(format!(
             r#"let a = "x"; for i in 0..{n} {{ a += a; }} for i in 0..9999 {{}} a.len()"#
         ))
+    }),
+    Limit("rows of import_rows", 2000, "2000 rows", |n| {
+        csv(format!("name\n{}", Vec::from_iter((0..n).map(|_| new_name())).join("\n")), &[])
     }),
 ];
 
