@@ -54,7 +54,20 @@ pub(super) fn written(name: &str) -> String {
     let name = fold(name);
     let is_of_values = name.strip_prefix("column").is_some_and(|it| it.parse::<u16>().is_ok());
     let mark = if is_of_values { "" } else { COLUMN_MARK };
-    identifier(&format!("{mark}{name}")).to_string()
+    marked(mark, &name)
+}
+
+/// MariaDB has no names with an emoji in them, or with a space at their end.
+fn marked(mark: &str, name: &str) -> String {
+    let mut marked = mark.to_owned();
+    for (at, character) in name.char_indices() {
+        match character.len_utf16() > 1 || (character.is_ascii_whitespace() && at + 1 == name.len())
+        {
+            true => marked.extend(character.escape_unicode()),
+            false => marked.push(character),
+        }
+    }
+    identifier(&marked).to_string()
 }
 
 /// The database's words, with the names as the query has them.
@@ -106,7 +119,7 @@ impl Names {
 
     pub(super) fn alias(&mut self, name: &str) -> String {
         self.aliases.insert(fold(name));
-        self.dialect.quoted_name(&identifier(&format!("{TABLE_MARK}{}", fold(name))).to_string())
+        self.dialect.quoted_name(&marked(TABLE_MARK, &fold(name)))
     }
 
     /// A WITH entry gets a name of ours. Under its own it could stand in for a table that the

@@ -59,8 +59,8 @@ fn condition(fuzzer: &mut Fuzzer, depth: usize) -> (String, [u8; 2]) {
 
 /// A query with an awkward text under an awkward name, and its rows.
 fn known_query(fuzzer: &mut Fuzzer) -> (String, Json) {
-    let text = String::from_iter((0..4).map(|_| fuzzer.word())).replace('\0', "");
-    let (label, (test, truth)) = (format!("x{text}x"), condition(fuzzer, 0));
+    let text = String::from_iter((0..3).map(|_| fuzzer.word())).replace('\0', "");
+    let (label, (test, truth)) = (format!("x{text}"), condition(fuzzer, 0));
     let query = format!(
         "SELECT name || '{}' AS `{}` FROM tabJob j WHERE {test} ORDER BY name",
         text.replace('\'', "''"),
@@ -141,4 +141,12 @@ async fn no_text_makes_the_guard_panic_or_shows_what_is_hidden() {
         }
     }
     fuzzer.finish();
+}
+
+#[tokio::test]
+async fn a_name_that_mariadb_could_not_hold_works_everywhere() {
+    let shop = workshop("allow_scoped_sql").await;
+    let query = "SELECT * FROM (SELECT 1 AS `😀`, 2 AS `a `, 3 AS a) AS `🔧 `";
+    let answer = shop.agent(FITTER).await.ok("run_sql_query", json!({"query": query})).await;
+    assert_eq!(answer["rows"], json!([{"😀": 1, "a ": 2, "a": 3}]));
 }
