@@ -92,7 +92,7 @@ async fn check_each(open: impl Fn(&TestSite)) {
     for archive in &archives {
         println!("{}", archive.display());
         let mut site = TestSite::missing();
-        tar(&site, "-xzf", archive, &["--no-same-owner"]);
+        tar(&site, "-xzf", archive, &["--no-same-owner", "--touch"]);
         let url = site.url.clone();
         site.set_env("SYNAPSE_PUBLIC_URL", &url);
         site.set_env("SYNAPSE_OUTBOUND_HOSTS", &url);
