@@ -66,7 +66,7 @@ pub use self::{
         FieldChange, Happening, History, HistoryEntry, Recipient, Revision, RowFate, RowRevision,
     },
     change::Change,
-    db::{Conn, SqlProtection},
+    db::{Cells, Conn, SqlProtection},
     export::{ExportFormat, csv_head, csv_lines},
     import::{Fixture, FixtureFile, Imported},
     mail::{Letter, Mail, MailState},

@@ -19,6 +19,7 @@ pub struct Savepoint {
     recorded: usize,
 }
 
+#[doc(hidden)]
 impl Tx {
     /// From here on no DocType can change, because not every database could take that back.
     pub async fn savepoint(&mut self) -> Result<Savepoint> {

@@ -86,6 +86,7 @@ impl Tx {
     }
 
     /// Returns once everything is durable.
+    #[doc(hidden)]
     pub async fn commit(self) -> Result<()> {
         if self.is_abandoned {
             return Ok(());
@@ -101,6 +102,7 @@ impl Tx {
     }
 
     /// Makes the transaction roll back at its end, although its work succeeds.
+    #[doc(hidden)]
     pub fn abandon(&mut self) -> Result<()> {
         if self.outdated == Outdated::Schema {
             return Err(Error::invalid(
@@ -112,6 +114,7 @@ impl Tx {
     }
 
     /// The number for [`Site::read_at`] that gives configuration at least as new as this.
+    #[doc(hidden)]
     pub fn generation(&self) -> i64 {
         self.config.generation.settings
     }
@@ -121,6 +124,7 @@ impl Tx {
     }
 
     /// The transaction's connection, for an app's fixed tables.
+    #[doc(hidden)]
     pub fn db(&self) -> &Conn {
         &self.conn
     }
@@ -140,6 +144,7 @@ impl Tx {
         self.config.user(self, name).await
     }
 
+    #[doc(hidden)]
     pub async fn settings<T: Settings>(&self) -> Result<Arc<T>> {
         self.config.settings(self).await
     }
@@ -159,27 +164,32 @@ impl Tx {
     }
 
     /// Makes the rest of the transaction take this for today's date, in defaults too.
+    #[doc(hidden)]
     pub fn pin_today(&mut self, today: NaiveDate) {
         self.pinned_today = Some(today);
     }
 
     /// Refuses any change to a DocType from here on, for work that may have to be rolled back.
+    #[doc(hidden)]
     pub fn freeze_schema(&mut self) {
         self.is_schema_frozen = true;
     }
 
     /// Whether this is a transaction, and not a read.
+    #[doc(hidden)]
     pub fn is_writable(&self) -> bool {
         self.conn.is_writable()
     }
 
     /// Waits until no other transaction, on any node, holds this name, and holds it to the end.
     /// A database may keep a row for each name, so use few.
+    #[doc(hidden)]
     pub async fn hold(&self, name: &str) -> Result<()> {
         self.dialect().hold(&self.conn, &secret::digest(name), Lock::Exclusive).await
     }
 
     /// What the definitions and workflows written so far ask for, but the engine does not enforce.
+    #[doc(hidden)]
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }

@@ -2,8 +2,7 @@
 
 use chrono::{DateTime, Duration, Utc};
 use sea_orm::{
-    ColumnTrait, EntityTrait, FromQueryResult, IntoActiveModel, QueryFilter, QueryOrder,
-    QuerySelect, QueryTrait,
+    ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
 };
 use subtle::ConstantTimeEq;
 use synapse_core::{Conn, Error, Result, Site, Tx, secret};
@@ -37,13 +36,6 @@ mod row {
     pub enum Relation {}
 
     impl ActiveModelBehavior for ActiveModel {}
-}
-
-#[derive(FromQueryResult)]
-struct Presented {
-    #[sea_orm(nested)]
-    token: row::Model,
-    generation: i64,
 }
 
 #[derive(Default)]
@@ -93,27 +85,27 @@ impl Agents {
         key: &str,
         is_right: impl Fn(&str) -> bool,
     ) -> Result<Option<Caller>> {
-        let found = row::Entity::find_by_id(key).expr_as(Site::generation_expr(), "generation");
-        let Some(Presented { token, generation }) = found.into_model().one(self.site.db()).await?
-        else {
+        use row::Column::{ExpiresAt, LastUsedAt, Profile, ReadOnly, SecretHash, User};
+        let mut query = row::Entity::find_by_id(key).select_only().into_query();
+        query.columns([SecretHash, ExpiresAt, LastUsedAt, User, ReadOnly, Profile]);
+        let Some(token) = self.site.db().row(query.expr(Site::generation_expr())).await? else {
             return Ok(None);
         };
-        if !is_right(&token.secret_hash)
-            || token.expires_at.is_some_and(|at| at <= Utc::now().timestamp())
-        {
+        let (hash, expires_at): (String, Option<i64>) = (token.get(0)?, token.get(1)?);
+        if !is_right(&hash) || expires_at.is_some_and(|at| at <= Utc::now().timestamp()) {
             return Ok(None);
         }
-        note_use(&self.site, token.last_used_at, || {
-            row::Entity::update_many().filter(row::Column::Key.eq(&token.key)).into_query()
+        note_use(&self.site, token.get(2)?, || {
+            row::Entity::update_many().filter(row::Column::Key.eq(key)).into_query()
         });
         let grant = OAuthGrant {
-            token: Some(TokenId::ApiKey(token.key.clone())),
-            user: token.user,
-            client: token.key,
-            read_only: token.read_only,
-            generation,
+            token: Some(TokenId::ApiKey(key.to_owned())),
+            user: token.get(3)?,
+            client: key.to_owned(),
+            read_only: token.get(4)?,
+            generation: token.get(6)?,
         };
-        self.admit("API Key", grant, token.profile).await
+        self.admit("API Key", grant, token.get(5)?).await
     }
 
     /// Gives the token. It cannot be shown again.

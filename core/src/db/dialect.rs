@@ -1,15 +1,14 @@
 //! Where queries and values differ between the three databases.
 
 use chrono::{NaiveDate, NaiveDateTime, NaiveTime};
-use rust_decimal::Decimal;
 use sea_orm::DatabaseBackend::{MySql, Postgres, Sqlite};
 use sea_orm::sea_query::{
     self, Expr, ExprTrait, Func, InsertStatement, NullOrdering, OnConflict, Order, Query,
     SelectStatement,
 };
-use sea_orm::{ConnectionTrait, DbBackend, QueryResult, Statement};
+use sea_orm::{ConnectionTrait, DbBackend, Statement};
 
-use super::{Conn, sqlite_functions};
+use super::{Cells, Conn, sqlite_functions};
 use crate::meta::Storage;
 use crate::value::{from_float, to_float};
 use crate::{Result, Value};
@@ -115,6 +114,10 @@ impl Dialect {
             Value::Decimal(number) if self.0 == Sqlite => to_float(*number).into(),
             Value::Decimal(number) => (*number).into(),
             Value::Text(text) | Value::Sealed(text) => text.as_str().into(),
+            // The same text as the driver would make, but without parsing a format first.
+            Value::Date(date) if self.0 == Sqlite => date.to_string().into(),
+            Value::Datetime(moment) if self.0 == Sqlite => moment.naive_utc().to_string().into(),
+            Value::Time(time) if self.0 == Sqlite => time.to_string().into(),
             Value::Date(date) => (*date).into(),
             Value::Datetime(moment) => moment.naive_utc().into(),
             Value::Time(time) => (*time).into(),
@@ -140,23 +143,19 @@ impl Dialect {
         })
     }
 
-    pub(crate) fn decode(self, storage: Storage, row: &QueryResult, index: usize) -> Result<Value> {
+    pub(crate) fn decode(self, storage: Storage, row: &Cells, index: usize) -> Result<Value> {
         Ok(match storage {
-            Storage::Integer => row.try_get_by_index::<Option<i64>>(index)?.into(),
+            Storage::Integer => row.get::<Option<i64>>(index)?.into(),
             Storage::Decimal if self.0 == Sqlite => {
-                row.try_get_by_index::<Option<f64>>(index)?.map(from_float).transpose()?.into()
+                row.get::<Option<f64>>(index)?.map(from_float).transpose()?.into()
             }
-            Storage::Decimal => row
-                .try_get_by_index::<Option<Decimal>>(index)?
-                .map(|number| number.normalize())
-                .into(),
-            Storage::Date => row.try_get_by_index::<Option<NaiveDate>>(index)?.into(),
-            Storage::Datetime => row
-                .try_get_by_index::<Option<NaiveDateTime>>(index)?
-                .map(|moment| moment.and_utc())
-                .into(),
-            Storage::Time => row.try_get_by_index::<Option<NaiveTime>>(index)?.into(),
-            _ => row.try_get_by_index::<Option<String>>(index)?.into(),
+            Storage::Decimal => row.decimal(index)?.map(|number| number.normalize()).into(),
+            Storage::Date => row.get::<Option<NaiveDate>>(index)?.into(),
+            Storage::Datetime => {
+                row.get::<Option<NaiveDateTime>>(index)?.map(|moment| moment.and_utc()).into()
+            }
+            Storage::Time => row.get::<Option<NaiveTime>>(index)?.into(),
+            _ => row.get::<Option<String>>(index)?.into(),
         })
     }
 

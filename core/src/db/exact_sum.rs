@@ -1,6 +1,6 @@
 //! Adding up the floats that SQLite holds as the decimals that they stand for.
 
-/// A sum in billionths, the smallest unit that a field can hold. All zero bytes are an empty one.
+/// A sum in billionths, the smallest unit that a field can hold.
 #[derive(Clone, Copy, Default)]
 pub(super) struct ExactSum {
     billionths: i128,

@@ -1,5 +1,6 @@
 //! What a database's error means to the caller.
 
+use rusqlite::ffi;
 use sea_orm::sqlx::error::DatabaseError;
 use sea_orm::sqlx::mysql::MySqlDatabaseError;
 use sea_orm::sqlx::postgres::PgDatabaseError;
@@ -9,6 +10,7 @@ use crate::{Error, ErrorKind};
 
 #[derive(PartialEq, Eq)]
 enum Cause {
+    Duplicate,
     /// A deadlock or a serialization failure. The same work can succeed at once.
     Collision,
     /// A lock or a connection was not free in time.
@@ -21,7 +23,7 @@ enum Cause {
 impl From<DbErr> for Error {
     fn from(error: DbErr) -> Self {
         let meaning = match cause(&error) {
-            _ if matches!(error.sql_err(), Some(SqlErr::UniqueConstraintViolation(_))) => {
+            Cause::Duplicate => {
                 Self::conflict("A name, or a value that must be unique, is already in use.")
             }
             Cause::Collision => Self::busy().retryable(),
@@ -51,11 +53,17 @@ pub(super) fn at_commit(error: DbErr) -> Error {
 
 fn cause(error: &DbErr) -> Cause {
     match error {
+        _ if matches!(error.sql_err(), Some(SqlErr::UniqueConstraintViolation(_))) => {
+            Cause::Duplicate
+        }
         DbErr::ConnectionAcquire(_) => Cause::Wait,
         DbErr::Conn(_) => Cause::Disconnected,
         DbErr::Exec(RuntimeErr::SqlxError(error)) | DbErr::Query(RuntimeErr::SqlxError(error)) => {
             match &**error {
                 sqlx::Error::Database(error) => reported_cause(error.as_ref()),
+                sqlx::Error::AnyDriverError(error) => (error.downcast_ref::<rusqlite::Error>())
+                    .and_then(rusqlite::Error::sqlite_extended_error_code)
+                    .map_or(Cause::Other, sqlite_cause),
                 sqlx::Error::Io(_) | sqlx::Error::Tls(_) => Cause::Disconnected,
                 _ => Cause::Other,
             }
@@ -65,8 +73,6 @@ fn cause(error: &DbErr) -> Cause {
 }
 
 fn reported_cause(error: &dyn DatabaseError) -> Cause {
-    const SQLITE_BUSY: u32 = 5;
-    const SQLITE_FULL: u32 = 13;
     if let Some(error) = error.try_downcast_ref::<PgDatabaseError>() {
         return match error.code() {
             "40001" | "40P01" => Cause::Collision,
@@ -86,10 +92,15 @@ fn reported_cause(error: &dyn DatabaseError) -> Cause {
             _ => Cause::Other,
         };
     }
-    // The low byte of an extended result code is its primary code.
-    match error.code().and_then(|code| code.parse::<u32>().ok()) {
-        Some(code) if code & 0xff == SQLITE_BUSY => Cause::Wait,
-        Some(SQLITE_FULL) => Cause::DiskFull,
+    error.code().and_then(|code| code.parse().ok()).map_or(Cause::Other, sqlite_cause)
+}
+
+fn sqlite_cause(code: i32) -> Cause {
+    match code {
+        ffi::SQLITE_CONSTRAINT_UNIQUE | ffi::SQLITE_CONSTRAINT_PRIMARYKEY => Cause::Duplicate,
+        ffi::SQLITE_FULL => Cause::DiskFull,
+        // The low byte of an extended result code is its primary code.
+        _ if code & 0xff == ffi::SQLITE_BUSY => Cause::Wait,
         _ => Cause::Other,
     }
 }

@@ -1,5 +1,6 @@
 //! Connections and transactions. Nothing outside this module asks which database it is on.
 
+mod cells;
 mod conn;
 mod ddl;
 mod dialect;
@@ -12,13 +13,14 @@ mod spelling;
 mod sqlite;
 mod sqlite_functions;
 mod totals;
-mod writer;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use sea_orm::sea_query::DynIden;
-use sea_orm::{ConnectionTrait, DatabaseConnection, Statement};
+use sea_orm::{ConnectionTrait, DatabaseConnection, Statement, TransactionTrait};
 
+pub use self::cells::Cells;
 pub use self::conn::Conn;
 pub(crate) use self::ddl::{Column, ColumnType};
 pub(crate) use self::dialect::{Dialect, Lock};
@@ -27,12 +29,13 @@ pub(crate) use self::sandbox::{
     Cell, Harvest, LONGEST_HAYSTACK, LONGEST_NEEDLE, LONGEST_TEXT, Sandbox, Shape,
 };
 use self::server::Server;
-use self::writer::Writer;
+use self::sqlite::{Connections, Readers, Writer};
 use crate::{Result, SiteOptions, secret};
 
 /// A site's database. Readers have connections of their own, so writers can never use them all up.
 pub(crate) struct Database {
     readers: DatabaseConnection,
+    in_place: Option<Arc<Readers>>,
     writers: Writers,
     pub sandbox: Sandbox,
 }
@@ -46,19 +49,26 @@ impl Database {
     /// Only a new site may `create` an SQLite file, so that a lost one is noticed, not replaced.
     pub(crate) async fn connect(options: &SiteOptions, create: bool) -> Result<Self> {
         if let Some(file) = options.sqlite_file() {
-            let (readers, writer) = sqlite::connect(&file, options.write_wait, create).await?;
+            let Connections { pool, readers, writer } =
+                sqlite::connect(&file, options.write_wait, create).await?;
             return Ok(Self {
-                readers,
-                writers: Writers::One(Writer::start(writer, options.write_wait)),
+                readers: pool,
+                in_place: Some(Arc::new(readers)),
+                writers: Writers::One(writer),
                 sandbox: Sandbox::new(),
             });
         }
         let (readers, server) = Server::connect(options).await?;
-        Ok(Self { readers, writers: Writers::Many(Box::new(server)), sandbox: Sandbox::new() })
+        Ok(Self {
+            readers,
+            in_place: None,
+            writers: Writers::Many(Box::new(server)),
+            sandbox: Sandbox::new(),
+        })
     }
 
     pub(crate) fn reader(&self) -> Conn {
-        Conn::pool(self.readers.clone())
+        Conn::pool(self.readers.clone(), self.in_place.clone())
     }
 
     pub(crate) async fn begin(&self) -> Result<Conn> {
@@ -70,22 +80,24 @@ impl Database {
 
     /// Runs statements that cannot conflict with anything, and returns once they are durable.
     pub(crate) async fn append(&self, mut statements: Vec<Statement>) -> Result<()> {
+        statements.iter().for_each(trace);
         match &self.writers {
             Writers::One(writer) => writer.append(statements).await,
             Writers::Many(server) if statements.len() == 1 => {
                 Ok(server.writers.execute_raw(statements.remove(0)).await.map(drop)?)
             }
-            Writers::Many(_) => {
-                let conn = self.begin().await?;
+            Writers::Many(server) => {
+                let transaction = server.writers.begin().await?;
                 for statement in statements {
-                    conn.execute_raw(statement).await?;
+                    transaction.execute_raw(statement).await?;
                 }
-                conn.commit(false).await
+                transaction.commit().await.map_err(failure::at_commit)
             }
         }
     }
 
     pub(crate) async fn close(&self) -> Result<()> {
+        self.in_place.iter().for_each(|readers| readers.close());
         self.readers.close_by_ref().await?;
         match &self.writers {
             Writers::One(writer) => writer.close().await,
@@ -120,6 +132,11 @@ impl File {
     pub(crate) async fn close(self) -> Result<()> {
         Ok(self.0.close().await?)
     }
+}
+
+/// Without its values, which may be anybody's records.
+fn trace(statement: &Statement) {
+    tracing::trace!(target: "synapse::sql", sql = statement.sql);
 }
 
 /// The name of a table, column or index. One past PostgreSQL's limit is shortened with a hash.

@@ -57,7 +57,7 @@ impl Server {
     /// Its lock belongs to the session, and so ends with the connection, even in a crash.
     pub(super) async fn ddl_connection(&self) -> Result<Conn> {
         const PATIENCE_SECONDS: u32 = 600;
-        let conn = Conn::pool(self.target.pool(Purpose::Writing, 1, self.wait));
+        let conn = Conn::pool(self.target.pool(Purpose::Writing, 1, self.wait), None);
         let sql = format!(
             "SELECT 1 FROM DUAL WHERE GET_LOCK(CONCAT('synapse ', MD5(DATABASE())), {PATIENCE_SECONDS})"
         );

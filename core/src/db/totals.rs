@@ -4,10 +4,9 @@ use chrono::{DateTime, Offset, TimeZone};
 use chrono_tz::Tz;
 use rust_decimal::Decimal;
 use sea_orm::DatabaseBackend::{MySql, Postgres, Sqlite};
-use sea_orm::QueryResult;
 use sea_orm::sea_query::{Expr, ExprTrait, Func};
 
-use super::{Dialect, sqlite_functions};
+use super::{Cells, Dialect, sqlite_functions};
 use crate::{Error, Interval, Result};
 
 impl Dialect {
@@ -30,12 +29,12 @@ impl Dialect {
         if self.0 == Sqlite { sum.cast_as("REAL") } else { sum }
     }
 
-    pub(crate) fn decode_sum(self, row: &QueryResult, index: usize) -> Result<Decimal> {
+    pub(crate) fn decode_sum(self, row: &Cells, index: usize) -> Result<Decimal> {
         let sum = match self.0 {
-            Sqlite => (row.try_get_by_index::<Option<String>>(index)?)
+            Sqlite => (row.get::<Option<String>>(index)?)
                 .map(|text| text.parse::<Decimal>().map_err(Error::internal))
                 .transpose()?,
-            _ => row.try_get_by_index::<Option<Decimal>>(index)?,
+            _ => row.decimal(index)?,
         };
         Ok(sum.unwrap_or_default().normalize())
     }

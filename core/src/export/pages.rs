@@ -4,7 +4,6 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use sea_orm::ConnectionTrait;
 use sea_orm::sea_query::{Expr, ExprTrait, SelectStatement};
 
 use crate::meta::slot;
@@ -70,10 +69,10 @@ impl<'a> Pages<'a> {
         select.exprs([key(), name()]).limit(NAMES_AT_ONCE as u64);
         dialect.order(&mut select, key(), false);
         dialect.order(&mut select, name(), false);
-        let rows = conn.query_all(&select).await?;
-        self.names = rows.iter().map(|row| row.try_get_by_index(1)).collect::<Result<_, _>>()?;
+        let rows = conn.rows(&select).await?;
+        self.names = rows.iter().map(|row| row.get(1)).collect::<Result<_, _>>()?;
         if let Some(last) = rows.get(NAMES_AT_ONCE - 1) {
-            self.rest = Rest::After(dialect.decode(storage, last, 0)?, last.try_get_by_index(1)?);
+            self.rest = Rest::After(dialect.decode(storage, last, 0)?, last.get(1)?);
         }
         Ok(())
     }

@@ -61,7 +61,7 @@ impl Tx {
         let meta = self.readable_doctype(actor, doctype)?;
         let Some(mut select) = self.readable_rows(actor, meta)? else { return Ok(None) };
         select.column((DOC, "name")).and_where(store::is_named(self.dialect(), DOC, meta, &[name]));
-        Ok(self.conn.query_one(&select).await?.map(|row| row.try_get_by_index(0)).transpose()?)
+        self.conn.row(&select).await?.map(|row| row.get(0)).transpose()
     }
 
     pub async fn list(&self, actor: &Actor, doctype: &str, query: &Query) -> Result<Page> {
@@ -72,6 +72,7 @@ impl Tx {
 
     /// As [`list`](Self::list), but a field such as `items.qty` gives each document once for every
     /// row of that table which passes the filters, or once with nulls if it has none.
+    #[doc(hidden)]
     pub async fn list_joined(&self, actor: &Actor, doctype: &str, query: &Query) -> Result<Page> {
         let meta = self.readable_doctype(actor, doctype)?;
         let mut select = self.permitted_rows(actor, meta)?;
@@ -88,6 +89,7 @@ impl Tx {
     pub async fn count(&self, actor: &Actor, doctype: &str, query: &Query) -> Result<i64> {
         let meta = self.readable_doctype(actor, doctype)?;
         let mut select = self.matching(actor, meta, query)?;
+        // Never in place: SQLite counts a whole table in one step, which cannot be broken off.
         let row = self.conn.query_one(select.expr(Expr::col(Asterisk).count())).await?;
         Ok(row.ok_or_else(|| Error::internal("a count gave no row"))?.try_get_by_index(0)?)
     }

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use sea_orm::sea_query::{Expr, Func, SelectStatement};
-use sea_orm::{ConnectionTrait, QueryResult};
 
 use super::Query;
 use super::filters::joined_rows;
@@ -12,7 +11,9 @@ use super::links::{Links, Source};
 use crate::meta::{Naming, slot};
 use crate::store::DOC;
 use crate::text::quote;
-use crate::{Actor, Error, Field, FieldAccess, Format, Meta, Object, Result, Table, Tx, Value};
+use crate::{
+    Actor, Cells, Error, Field, FieldAccess, Format, Meta, Object, Result, Table, Tx, Value,
+};
 
 /// Within what each database takes in a statement.
 const MOST_FIELDS: usize = 1000;
@@ -52,9 +53,9 @@ impl Page {
     /// From the rows of a statement that was given a [`limit`].
     pub(super) fn read(
         fields: Arc<[String]>,
-        found: &[QueryResult],
+        found: &[Cells],
         limit: Option<u32>,
-        decode: impl Fn(&QueryResult) -> Result<Vec<Value>>,
+        decode: impl Fn(&Cells) -> Result<Vec<Value>>,
     ) -> Result<Self> {
         let kept = found.iter().take(limit.map_or(usize::MAX, |limit| limit as usize));
         let rows = kept.map(|row| Ok(Row { fields: fields.clone(), values: decode(row)? }));
@@ -104,12 +105,12 @@ pub(super) async fn fetch(
     }
     limit(&mut select, query.limit, query.start);
 
-    let decode = |row: &QueryResult| {
+    let decode = |row: &Cells| {
         let storages = sources.iter().map(|source| source.field.kind.storage());
         storages.enumerate().map(|(at, storage)| dialect.decode(storage, row, at)).collect()
     };
     let names = names.into_iter().map(str::to_owned).collect();
-    Page::read(names, &tx.conn.query_all(&select).await?, query.limit, decode)
+    Page::read(names, &tx.conn.rows(&select).await?, query.limit, decode)
 }
 
 fn chosen_fields<'m>(meta: &'m Meta, access: &FieldAccess, asked: &'m [String]) -> Vec<&'m str> {

@@ -5,6 +5,7 @@ use sea_orm::sea_query::{Expr, SelectStatement};
 use crate::permission::Rule;
 use crate::{Actor, Meta, Query, Result, Right, Tx};
 
+#[doc(hidden)]
 impl Tx {
     /// Selects nothing yet from the documents that the actor may read. The caller names in `fields`
     /// every column that it goes on to use, and is refused if the actor may not read one of them.

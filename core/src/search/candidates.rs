@@ -4,15 +4,15 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use chrono::{DateTime, Utc};
+use sea_orm::JoinType;
 use sea_orm::sea_query::{Asterisk, Expr, ExprTrait, Func, Order, Query, SelectStatement};
-use sea_orm::{ConnectionTrait, JoinType, QueryResult};
 
 use super::Hit;
 use crate::meta::Storage;
 use crate::permission::{Access, Rule};
 use crate::store::search_index::{TOKENS, indexed_fields};
 use crate::store::{self, DOC};
-use crate::{Conn, Error, Field, Meta, Result, Right, Tx};
+use crate::{Cells, Conn, Error, Field, Meta, Result, Right, Tx};
 
 /// A word with this many tokens in a DocType is common there, and is not counted further.
 const COMMON: u64 = 2000;
@@ -55,10 +55,10 @@ pub(super) async fn having_all<'a>(
                 count.expr(Expr::col(Asterisk).count()).from_subquery(tokens, "counted");
                 counts.expr(count);
             }
-            let row = conn.query_one(&counts).await?;
+            let row = conn.row(&counts).await?;
             let row = row.ok_or_else(|| Error::internal("a count gave no row"))?;
             for (at, doctype) in doctypes.iter_mut().enumerate() {
-                let count: i64 = row.try_get_by_index(at)?;
+                let count: i64 = row.get(at)?;
                 if count < doctype.rarest.1 {
                     doctype.rarest = (word, count);
                 }
@@ -166,8 +166,8 @@ impl<'a> Searched<'a> {
         let title = self.fields.iter().find(|it| Some(&it.name) == self.meta.title_field.as_ref());
         select.columns([(DOC, "name"), (DOC, "modified")]);
         select.columns(title.map(|field| (DOC, field.column.clone())));
-        let candidate = |row: &QueryResult| {
-            let name: String = row.try_get_by_index(0)?;
+        let candidate = |row: &Cells| {
+            let name: String = row.get(0)?;
             let title = title.map(|field| tx.dialect().decode(field.kind.storage(), row, 2));
             let title = title.transpose()?.filter(|title| !title.is_null());
             let title = title.map_or_else(|| name.clone(), |title| title.to_text());
@@ -176,6 +176,6 @@ impl<'a> Searched<'a> {
                 modified: tx.dialect().decode(Storage::Datetime, row, 1)?.as_datetime(),
             })
         };
-        tx.conn.query_all(&select).await?.iter().map(candidate).collect()
+        tx.conn.rows(&select).await?.iter().map(candidate).collect()
     }
 }

@@ -88,7 +88,11 @@ async fn read<T: sea_orm::TryGetableMany, const N: usize>(
     columns: [&'static str; N],
 ) -> Result<T> {
     let row = conn.query_one(Query::select().columns(columns).from(SITE)).await?;
-    Ok(row.ok_or_else(|| Error::internal("the site's row is missing"))?.try_get_many_by_index()?)
+    Ok(row.ok_or_else(missing_row)?.try_get_many_by_index()?)
+}
+
+fn missing_row() -> Error {
+    Error::internal("the site's row is missing")
 }
 
 async fn add(conn: &Conn, columns: &[&'static str], amount: i64) -> Result<()> {
@@ -102,9 +106,14 @@ pub(super) fn generation_expr() -> Expr {
 }
 
 pub(super) async fn generation(conn: &Conn) -> Result<Generation> {
-    let (settings, schema, unfinished_syncs): (_, _, i64) =
-        read(conn, ["generation", "schema_generation", "unfinished_syncs"]).await?;
-    Ok(Generation { settings, schema, is_unsettled: unfinished_syncs > 0 })
+    let columns = ["generation", "schema_generation", "unfinished_syncs"];
+    let select = Query::select().columns(columns).from(SITE).take();
+    let row = conn.row(&select).await?.ok_or_else(missing_row)?;
+    Ok(Generation {
+        settings: row.get(0)?,
+        schema: row.get(1)?,
+        is_unsettled: row.get::<i64>(2)? > 0,
+    })
 }
 
 pub(crate) async fn advance_generation(conn: &Conn, outdated: Outdated) -> Result<()> {

@@ -150,6 +150,7 @@ impl Site {
     /// Begins a transaction that is tried only once, and cannot change a DocType on every database.
     /// Any statement can lose a deadlock, so work that is to be kept belongs in
     /// [`transact`](Self::transact). On SQLite it excludes every other writer until it ends.
+    #[doc(hidden)]
     pub async fn write(&self) -> Result<Tx> {
         loop {
             let (tx, generation) = self.begin(Lock::Shared).await?;

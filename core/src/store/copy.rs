@@ -1,11 +1,11 @@
 //! Copying a table from one database to another, whichever kinds they are.
 
+use sea_orm::ConnectionTrait;
 use sea_orm::sea_query::{self, DynIden, Expr, ExprTrait, Order, Query, Table};
-use sea_orm::{ConnectionTrait, QueryResult};
 
 use crate::db::{Column, ColumnType, Dialect};
 use crate::meta::{DEFAULT_LENGTH, Storage};
-use crate::{Conn, Error, Result, Value};
+use crate::{Cells, Conn, Error, Result, Value};
 
 /// Roughly how much is read at a time, and written in one statement.
 const BATCH_BYTES: usize = 2 << 20;
@@ -40,7 +40,7 @@ pub(crate) async fn copy_table(from: &Conn, to: &Conn, table: &str) -> Result<u6
         query.and_where_option(
             last.as_ref().map(|row| is_after(from.dialect(), &source, &keys, row)),
         );
-        let rows = from.query_all(&query).await?;
+        let rows = from.rows(&query).await?;
         let rows = rows
             .iter()
             .map(|row| read(from.dialect(), &source, row))
@@ -99,15 +99,13 @@ fn is_after(dialect: Dialect, columns: &[Column], keys: &[usize], row: &[Cell]) 
     later.unwrap_or_else(|| Expr::val(true))
 }
 
-fn read(dialect: Dialect, columns: &[Column], row: &QueryResult) -> Result<Vec<Cell>> {
+fn read(dialect: Dialect, columns: &[Column], row: &Cells) -> Result<Vec<Cell>> {
     let cell = |(at, column): (usize, &Column)| {
         Ok(match column.kind {
             ColumnType::Of(storage) => Cell::Value(dialect.decode(storage, row, at)?),
-            ColumnType::Boolean => Cell::Value(row.try_get_by_index::<Option<bool>>(at)?.into()),
-            ColumnType::Int32 => {
-                Cell::Value(row.try_get_by_index::<Option<i32>>(at)?.map(i64::from).into())
-            }
-            ColumnType::Bytes => Cell::Bytes(row.try_get_by_index(at)?),
+            ColumnType::Boolean => Cell::Value(row.get::<Option<bool>>(at)?.into()),
+            ColumnType::Int32 => Cell::Value(row.get::<Option<i32>>(at)?.map(i64::from).into()),
+            ColumnType::Bytes => Cell::Bytes(row.get(at)?),
         })
     };
     columns.iter().enumerate().map(cell).collect()

@@ -4,13 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use sea_orm::sea_query::{Expr, ExprTrait, Order, Query, SelectStatement};
-use sea_orm::{ConnectionTrait, QueryResult};
 
 use super::{DOC, is_named};
 use crate::db::{Dialect, Lock};
 use crate::meta::slot;
 use crate::permission::Rule;
-use crate::{Conn, Document, FieldType, Meta, Result, Value};
+use crate::{Cells, Conn, Document, Field, FieldType, Meta, Result, Value};
 
 /// A statement on the DocType's table that selects nothing yet.
 pub(crate) fn select(meta: &Meta) -> SelectStatement {
@@ -38,24 +37,30 @@ pub(crate) async fn load_checked(
     rules: &[Rule],
     lock: Lock,
 ) -> Result<Option<(Document, Vec<bool>)>> {
-    let snapshot = if meta.children().next().is_some() { conn.snapshot().await? } else { None };
-    let conn = snapshot.as_ref().unwrap_or(conn);
     // A statement that has waited for a lock sees that row anew, but not the others that rules read.
     let reads_other_rows = verdict_columns(rules).next().is_some();
     if lock != Lock::None && reads_other_rows && conn.dialect().has_concurrent_writers() {
         let mut row = select(meta);
         row.column((DOC, "docstatus")).and_where(is_named(conn.dialect(), DOC, meta, &[name]));
-        conn.execute_raw(conn.dialect().locking(&row, lock)).await?;
+        conn.write_raw(conn.dialect().locking(&row, lock)).await?;
     }
-    let mut query = select_columns(meta);
-    query.and_where(is_named(conn.dialect(), DOC, meta, &[name])).exprs(verdict_columns(rules));
-    let Some(row) = conn.query_one_raw(conn.dialect().locking(&query, lock)).await? else {
-        return Ok(None);
-    };
-    let mut docs = [decode(conn.dialect(), meta, &row)?];
-    load_rows(conn, meta, &mut docs).await?;
-    let [doc] = docs;
-    Ok(Some((doc, verdicts(rules, &row, meta.columns().count())?)))
+    let (dialect, is_it) = (conn.dialect(), is_named(conn.dialect(), DOC, meta, &[name]));
+    let mut own = select_columns(meta);
+    own.and_where(is_it.clone()).exprs(verdict_columns(rules));
+    let rows = meta.children().map(|(table, child)| {
+        let stored_name = select(meta).column((DOC, "name")).and_where(is_it.clone()).take();
+        let is_its = Expr::col((DOC, "parent")).eq(stored_name);
+        dialect.locking(&select_rows(meta, table, child, is_its), Lock::None)
+    });
+    let queries = std::iter::once(dialect.locking(&own, lock)).chain(rows).collect();
+    let mut found = conn.rows_of_each(queries).await?.into_iter();
+    let Some(own) = found.next().and_then(|mut rows| rows.pop()) else { return Ok(None) };
+    let mut doc = decode(dialect, meta, &own)?;
+    for ((table, child), rows) in meta.children().zip(found) {
+        let rows = rows.into_iter().map(|row| decode(dialect, child, &row));
+        doc.tables[table.slot] = rows.collect::<Result<_>>()?;
+    }
+    Ok(Some((doc, verdicts(rules, &own, meta.columns().count())?)))
 }
 
 /// Says which of `rules` a stored document passes. A missing one passes none that need a look.
@@ -71,7 +76,7 @@ pub(crate) async fn passes(
     }
     let mut query = select(meta);
     query.exprs(verdict_columns(rules)).and_where(is_named(conn.dialect(), DOC, meta, &[name]));
-    conn.query_one(&query).await?.map_or_else(|| Ok(constant()), |row| verdicts(rules, &row, 0))
+    conn.row(&query).await?.map_or_else(|| Ok(constant()), |row| verdicts(rules, &row, 0))
 }
 
 /// The documents that match, oldest first.
@@ -85,7 +90,7 @@ pub(crate) async fn load_all(
         .and_where_option(condition)
         .order_by((DOC, "creation"), Order::Asc)
         .order_by((DOC, "name"), Order::Asc);
-    let rows = conn.query_all(&query).await?;
+    let rows = conn.rows(&query).await?;
     let mut docs =
         rows.iter().map(|row| decode(conn.dialect(), meta, row)).collect::<Result<Vec<_>>>()?;
     for docs in docs.chunks_mut(Dialect::MOST_VALUES) {
@@ -98,13 +103,8 @@ async fn load_rows(conn: &Conn, meta: &Meta, docs: &mut [Document]) -> Result<()
     let parents: HashMap<_, _> =
         docs.iter().enumerate().map(|(at, doc)| (doc.name().to_owned(), at)).collect();
     for (table, child) in meta.children() {
-        let mut query = select_columns(child);
-        query
-            .and_where(Expr::col((DOC, "parent")).is_in(parents.keys()))
-            .and_where(Expr::col((DOC, "parenttype")).eq(&meta.name))
-            .and_where(Expr::col((DOC, "parentfield")).eq(&table.name))
-            .order_by((DOC, "idx"), Order::Asc);
-        for row in conn.query_all(&query).await? {
+        let is_theirs = Expr::col((DOC, "parent")).is_in(parents.keys());
+        for row in conn.rows(&select_rows(meta, table, child, is_theirs)).await? {
             let row = decode(conn.dialect(), child, &row)?;
             if let Some(at) = row.at(slot::PARENT).as_text().and_then(|name| parents.get(name)) {
                 docs[*at].tables[table.slot].push(row);
@@ -114,11 +114,20 @@ async fn load_rows(conn: &Conn, meta: &Meta, docs: &mut [Document]) -> Result<()
     Ok(())
 }
 
+fn select_rows(meta: &Meta, table: &Field, child: &Meta, of_parents: Expr) -> SelectStatement {
+    select_columns(child)
+        .and_where(of_parents)
+        .and_where(Expr::col((DOC, "parenttype")).eq(&meta.name))
+        .and_where(Expr::col((DOC, "parentfield")).eq(&table.name))
+        .order_by((DOC, "idx"), Order::Asc)
+        .take()
+}
+
 fn select_columns(meta: &Meta) -> SelectStatement {
     select(meta).columns(meta.columns().map(|field| (DOC, field.column.clone()))).take()
 }
 
-fn decode(dialect: Dialect, meta: &Arc<Meta>, row: &QueryResult) -> Result<Document> {
+fn decode(dialect: Dialect, meta: &Arc<Meta>, row: &Cells) -> Result<Document> {
     let mut doc = Document { is_new: false, ..Document::empty(meta) };
     for (index, field) in meta.columns().enumerate() {
         doc.values[field.slot] = match dialect.decode(field.kind.storage(), row, index)? {
@@ -136,18 +145,14 @@ pub(crate) fn verdict_columns(rules: &[Rule]) -> impl Iterator<Item = Expr> {
     })
 }
 
-pub(crate) fn verdicts(
-    rules: &[Rule],
-    row: &QueryResult,
-    first_column: usize,
-) -> Result<Vec<bool>> {
+pub(crate) fn verdicts(rules: &[Rule], row: &Cells, first_column: usize) -> Result<Vec<bool>> {
     let mut next_column = first_column;
     let verdict = |rule: &Rule| match rule {
         Rule::Always => Ok(true),
         Rule::Never => Ok(false),
         Rule::Where(_) => {
             next_column += 1;
-            Ok(row.try_get_by_index::<Option<String>>(next_column - 1)?.is_some())
+            Ok(row.get::<Option<String>>(next_column - 1)?.is_some())
         }
     };
     rules.iter().map(verdict).collect()

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use sea_orm::ConnectionTrait;
 use sea_orm::sea_query::{Expr, ExprTrait};
 
 use super::{DOC, is_named, select};
@@ -16,7 +15,7 @@ pub(crate) async fn is_taken(conn: &Conn, meta: &Meta, name: &str) -> Result<boo
     }
     let mut query = select(meta);
     query.column((DOC, "name")).and_where(is_named(conn.dialect(), DOC, meta, &[name]));
-    Ok(conn.query_one(&query).await?.is_some())
+    Ok(conn.row(&query).await?.is_some())
 }
 
 /// Whether an open backlog can tell, without a statement, that nothing has this name.
@@ -37,7 +36,7 @@ pub(crate) async fn look_ahead(conn: &Conn, meta: &Meta, names: &[String]) -> Re
         let mut query = select(meta);
         query.column((DOC, "name")).and_where(is_among);
         for row in conn.read_table(meta, conn.dialect().locking(&query, Lock::None)).await? {
-            free.remove(&fold(&row.try_get_by_index::<String>(0)?));
+            free.remove(&fold(&row.get::<String>(0)?));
         }
     }
     conn.backlog(|backlog| backlog.free_names(meta).extend(free));

@@ -35,7 +35,7 @@ async fn insert_all(conn: &Conn, meta: &Meta, docs: &[&Document]) -> Result<()> 
         return Ok(());
     }
     for statement in insert_statements(dialect, meta, docs)? {
-        conn.execute(&statement).await?;
+        conn.write_rows(&statement).await?;
     }
     Ok(())
 }
@@ -115,7 +115,7 @@ async fn update_rows(conn: &Conn, child: &Meta, rows: &[(&Document, &Document)])
             .value("idx", Expr::col("idx").add(shift))
             .value("docstatus", docstatus)
             .and_where(Expr::col("name").is_in(names));
-        conn.execute(&update).await?;
+        conn.write_rows(&update).await?;
     }
     Ok(())
 }
@@ -145,7 +145,7 @@ async fn update_columns(
         .values(changed)
         .and_where(Expr::col("name").eq(before.name()))
         .and_where(Expr::col("modified").eq(modified));
-    Ok(conn.execute(&update).await?.rows_affected() == 1)
+    Ok(conn.write_rows(&update).await? == 1)
 }
 
 pub(crate) async fn delete(conn: &Conn, doc: &Document) -> Result<()> {

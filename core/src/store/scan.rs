@@ -45,10 +45,10 @@ impl<'a> Scan<'a> {
             .order_by((DOC, "name"), Order::Asc)
             .limit(Self::PAGE);
         let mut rows: Vec<(String, _)> = Vec::new();
-        for row in conn.query_all(&query).await? {
+        for row in conn.rows(&query).await? {
             let values = (self.columns.iter().zip(1..))
                 .map(|((_, storage), at)| conn.dialect().decode(*storage, &row, at));
-            rows.push((row.try_get_by_index(0)?, values.collect::<Result<_>>()?));
+            rows.push((row.get(0)?, values.collect::<Result<_>>()?));
         }
         let Some((last, _)) = rows.last() else { return Ok(None) };
         self.after = last.clone();

@@ -113,7 +113,7 @@ async fn remove(conn: &Conn, meta: &Meta, names: &[String], fields: &[&Field]) -
         .and_where(Expr::col("doctype").eq(&meta.name))
         .and_where(Expr::col("name").is_in(names))
         .and_where(Expr::col("field").is_in(fields.iter().map(|field| &field.name)));
-    conn.execute(&delete).await?;
+    conn.write_rows(&delete).await?;
     Ok(())
 }
 
@@ -136,7 +136,7 @@ async fn add(conn: &Conn, meta: &Meta, entries: Vec<Entry<'_>>) -> Result<()> {
         for (name, field, token) in rows {
             insert.values_panic([meta.name.as_str(), name, field, token].map(Expr::val));
         }
-        conn.execute(&insert).await?;
+        conn.write_rows(&insert).await?;
     }
     Ok(())
 }

@@ -1,6 +1,5 @@
 //! The counters of naming series. They roll back with the write, and never go down.
 
-use sea_orm::ConnectionTrait;
 use sea_orm::sea_query::{Expr, ExprTrait, InsertStatement, OnConflict, Query};
 
 use super::backlog::Counter;
@@ -28,10 +27,10 @@ pub(crate) async fn next_in_series(conn: &Conn, prefix: &str) -> Result<i64> {
 async fn take_next(conn: &Conn, prefix: &str) -> Result<i64> {
     let mut take = upsert(prefix, 1, Expr::col((TABLE, "current")).add(1_i64));
     // sea-query leaves RETURNING out for MariaDB, which is then asked.
-    let row = match conn.query_one(take.returning_col("current")).await? {
+    let row = match conn.row(take.returning_col("current")).await? {
         Some(row) => Some(row),
         None => {
-            conn.query_one(
+            conn.row(
                 Query::select()
                     .column("current")
                     .from(TABLE)
@@ -40,7 +39,7 @@ async fn take_next(conn: &Conn, prefix: &str) -> Result<i64> {
             .await?
         }
     };
-    Ok(row.ok_or_else(|| Error::internal("a series counter vanished"))?.try_get_by_index(0)?)
+    row.ok_or_else(|| Error::internal("a series counter vanished"))?.get(0)
 }
 
 /// Makes sure that `number` is not given out again.
@@ -51,7 +50,7 @@ pub(crate) async fn advance_series(conn: &Conn, prefix: &str, number: i64) -> Re
         counter.is_unwritten = true;
     });
     if noted.is_none() {
-        conn.execute(&advance(prefix, number)).await?;
+        conn.write_rows(&advance(prefix, number)).await?;
     }
     Ok(())
 }

@@ -6,7 +6,6 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use sea_orm::ConnectionTrait;
 use sea_orm::sea_query::{Expr, ExprTrait};
 
 use super::{Transition, Workflow, Workflows};
@@ -151,7 +150,7 @@ impl Workflow {
             }
             Ok((doc, verdicts))
         };
-        tx.conn.query_all(&select).await?.iter().map(decode).collect()
+        tx.conn.rows(&select).await?.iter().map(decode).collect()
     }
 
     /// Holds for the documents on which the actor could use `transition`, its condition aside.

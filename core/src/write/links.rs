@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use sea_orm::ConnectionTrait;
 use sea_orm::sea_query::Expr;
 
 use super::reach::Reach;
@@ -230,8 +229,10 @@ impl<'a> Links<'a> {
         let is_plain = rules.iter().all(|rule| matches!(rule, Rule::Always));
         let known_as = |name: &str| (parent.name.clone(), to.name.clone(), name.to_owned());
         names.retain(|name| {
-            let known = tx.conn.backlog(|backlog| backlog.target(&known_as(name)));
-            let Some(doc) = known.flatten().filter(|_| is_plain) else { return true };
+            let known = |backlog: &mut store::Backlog| backlog.target(&known_as(name));
+            let Some(doc) = is_plain.then(|| tx.conn.backlog(known)).flatten().flatten() else {
+                return true;
+            };
             let target = Target { doc, is_allowed: true, is_within_ceiling: true };
             self.targets.insert((to.name.clone(), name.clone()), Some(target));
             false
@@ -256,7 +257,7 @@ impl<'a> Links<'a> {
             let query = tx.dialect().locking(&query, lock);
             let rows = match is_plain {
                 true => tx.conn.read_table(to, query).await?,
-                false => tx.conn.query_all_raw(query).await?,
+                false => tx.conn.rows_of_each(vec![query]).await?.pop().unwrap_or_default(),
             };
             for row in rows {
                 let mut doc = Document::empty(to);

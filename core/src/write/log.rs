@@ -7,6 +7,7 @@ use super::persist::stamp;
 use crate::app::Nature;
 use crate::{Actor, Document, Error, Meta, Query, Result, Tx, store};
 
+#[doc(hidden)]
 impl Tx {
     /// An empty entry, for [`append`](Self::append).
     pub fn new_entry(&self, system: &Actor, log: &str) -> Result<Document> {
@@ -29,7 +30,7 @@ impl Tx {
             return self.site.database().append(statements).await;
         }
         for statement in statements {
-            self.conn.execute_raw(statement).await?;
+            self.conn.write_raw(statement).await?;
         }
         Ok(())
     }

@@ -57,7 +57,7 @@ fn unnamed(message: String, field: &str) -> Error {
 }
 
 pub(super) async fn check_free(tx: &Tx, meta: &Meta, name: &str) -> Result<()> {
-    if is_taken(tx, meta, name).await? {
+    if store::is_taken(&tx.conn, meta, name).await? {
         let (name, doctype) = (quote(name), &meta.name);
         return Err(Error::conflict(format!("The name {name} is taken by another {doctype}.")));
     }
@@ -71,7 +71,7 @@ async fn name_amendment(tx: &Tx, original: &Document, given: Option<&str>) -> Re
         ));
     }
     for name in amended_names(original) {
-        if !is_taken(tx, original.meta(), &name).await? {
+        if !store::is_taken(&tx.conn, original.meta(), &name).await? {
             return checked(original.meta(), &name);
         }
     }
@@ -90,7 +90,7 @@ async fn generate(tx: &Tx, doc: &mut Document) -> Result<String> {
                 checked(meta, &pending.name(1))?;
                 next_name(tx, meta, &counter, |number| pending.name(number)).await?
             }
-            Some((pending, None)) if is_taken(tx, meta, &pending.name(0)).await? => {
+            Some((pending, None)) if store::is_taken(&tx.conn, meta, &pending.name(0)).await? => {
                 return Err(Error::conflict(format!(
                     "The name that these values give is taken by another {}.",
                     meta.name
@@ -106,7 +106,7 @@ async fn generate(tx: &Tx, doc: &mut Document) -> Result<String> {
                 return Ok(secret::random_name(10));
             }
         };
-        if !is_taken(tx, meta, &name).await? {
+        if !store::is_taken(&tx.conn, meta, &name).await? {
             doc.has_generated_name = pending.as_ref().is_none_or(|it| it.counter().is_some());
             return checked(meta, &name);
         }
@@ -157,10 +157,6 @@ fn series(doc: &Document) -> Option<Series> {
 /// No name holds `<`, so no series has this prefix.
 fn own_counter(meta: &Meta) -> String {
     format!("<{}>", fold(&meta.name))
-}
-
-async fn is_taken(tx: &Tx, meta: &Meta, name: &str) -> Result<bool> {
-    store::is_taken(&tx.conn, meta, name).await
 }
 
 /// The name trimmed, if it is a valid one.

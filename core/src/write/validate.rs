@@ -1,6 +1,5 @@
 //! The rules that a DocType's fields put on the final values.
 
-use sea_orm::ConnectionTrait;
 use sea_orm::sea_query::{Expr, ExprTrait};
 
 use super::assign::{MOST_ROWS, too_many_rows};
@@ -243,7 +242,7 @@ async fn unique(tx: &Tx, stored: Option<&Document>, doc: &Document) -> Result<()
             .column((DOC, "name"))
             .and_where(is_same)
             .and_where(Expr::col((DOC, "name")).ne(doc.name()));
-        if tx.conn.query_one(&query).await?.is_some() {
+        if tx.conn.row(query.limit(1)).await?.is_some() {
             let (field, doctype) = (&field.name, &doc.meta.name);
             return Err(Error::conflict(format!(
                 "it must be unique, and another {doctype} has this value."

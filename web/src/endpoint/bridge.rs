@@ -1,10 +1,11 @@
 //! Carries a request from actix to rmcp, and its answer back.
 //!
-//! rmcp sees a stand-in for the request, without two things that travel beside it:
+//! rmcp sees a stand-in for the request, without three things that travel beside it:
 //!
 //! - the id, because rmcp refuses one beyond `i64`;
 //! - a tool's arguments, because rmcp would copy them several times over, and would turn away
-//!   ill-typed ones before the call could be logged.
+//!   ill-typed ones before the call could be logged;
+//! - a tool's result, which it would copy too.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -18,7 +19,7 @@ use rmcp::ErrorData;
 use rmcp::model::{ErrorCode, ProtocolVersion};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use synapse_mcp::{Agents, Caller};
@@ -92,6 +93,10 @@ impl Bridge {
         }
         let status = StatusCode::from_u16(head.status.as_u16()).map_err(fault)?;
         let outcome = match serde_json::from_slice(&body).map_err(fault)? {
+            Answer { result: Some(frame), .. } if let Some(body) = exchange.result() => {
+                let result = Outcome::Result(ToolResult::new(frame, body).map_err(fault)?);
+                return Ok(HttpResponse::build(status).json(Response::new(Some(&id), result)));
+            }
             Answer { result: Some(result), .. } => Outcome::Result(result),
             Answer { error, .. } => Outcome::Error(error.ok_or_else(|| fault("no outcome"))?),
         };
@@ -105,6 +110,24 @@ struct Answer<'a> {
     result: Option<&'a RawValue>,
     #[serde(borrow)]
     error: Option<&'a RawValue>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ToolResult<'a> {
+    /// What rmcp says of a result in this revision, and the result as text.
+    #[serde(flatten)]
+    frame: Map<String, Value>,
+    structured_content: &'a Value,
+}
+
+impl<'a> ToolResult<'a> {
+    fn new(frame: &RawValue, body: &'a Value) -> serde_json::Result<Self> {
+        let mut frame: Map<_, _> = serde_json::from_str(frame.get())?;
+        let text = [("type", "text".to_owned()), ("text", serde_json::to_string(body)?)];
+        frame.insert("content".to_owned(), vec![Value::from_iter(text)].into());
+        Ok(Self { frame, structured_content: body })
+    }
 }
 
 /// rmcp checks a version in `_meta`, but answers one that is only in the header with plain text.

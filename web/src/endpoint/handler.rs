@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::net::IpAddr;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, CustomRequest,
@@ -31,12 +31,19 @@ pub(super) struct Exchange {
     caller: Caller,
     address: Option<IpAddr>,
     arguments: Mutex<Option<Value>>,
+    result: OnceLock<Value>,
     site_busy: AtomicBool,
 }
 
 impl Exchange {
     pub(super) fn new(caller: Caller, address: Option<IpAddr>, arguments: Option<Value>) -> Self {
-        Self { caller, address, arguments: arguments.into(), site_busy: false.into() }
+        let (result, site_busy) = Default::default();
+        Self { caller, address, arguments: arguments.into(), result, site_busy }
+    }
+
+    /// What a tool gave, which rmcp's answer is then without.
+    pub(super) fn result(&self) -> Option<&Value> {
+        self.result.get()
     }
 
     /// rmcp has no way to answer 503.
@@ -117,7 +124,8 @@ impl ServerHandler for Handler {
             let message = answer.body["error"].as_str().unwrap_or("Unknown tool");
             return Err(ErrorData::invalid_params(message.to_owned(), None));
         }
-        let mut result = CallToolResult::structured(answer.body).with_meta(result_meta(&context));
+        exchange.result.set(answer.body).map_err(|_| internal_error())?;
+        let mut result = CallToolResult::success(Vec::new()).with_meta(result_meta(&context));
         result.is_error = Some(answer.is_error);
         Ok(result.into())
     }

@@ -1,7 +1,7 @@
 //! The access token, looked up on every request to the endpoint.
 
 use sea_orm::{
-    ColumnTrait, EntityTrait, FromQueryResult, JoinType, QueryFilter, QuerySelect, QueryTrait,
+    ActiveEnum, ColumnTrait, EntityTrait, JoinType, QueryFilter, QuerySelect, QueryTrait,
     RelationTrait,
 };
 use synapse_core::{Result, Site, secret};
@@ -11,17 +11,6 @@ use super::Scope;
 use crate::tables::token::{self, Kind};
 use crate::tables::{client, grant, now};
 
-#[derive(FromQueryResult)]
-struct Found {
-    grant_id: String,
-    user_name: String,
-    last_used_at: Option<i64>,
-    client_id: String,
-    name: Option<String>,
-    scope: Scope,
-    generation: i64,
-}
-
 /// What a live access token stands for. One statement also brings the site's generation, which
 /// says whether cached users and profiles are still current.
 pub(crate) async fn find_access_token(site: &Site, token: &str) -> Result<Option<OAuthGrant>> {
@@ -29,7 +18,7 @@ pub(crate) async fn find_access_token(site: &Site, token: &str) -> Result<Option
 }
 
 pub(crate) async fn find_by_digest(site: &Site, digest: String) -> Result<Option<OAuthGrant>> {
-    let found: Option<Found> = token::Entity::find_by_id(&digest)
+    let query = token::Entity::find_by_id(&digest)
         .filter(token::Column::Kind.eq(Kind::Access))
         .filter(token::Column::ExpiresAt.gt(now()))
         .join(JoinType::InnerJoin, token::Relation::Grant.def())
@@ -38,22 +27,21 @@ pub(crate) async fn find_by_digest(site: &Site, digest: String) -> Result<Option
         .column(token::Column::GrantId)
         .column(grant::Column::UserName)
         .column(grant::Column::LastUsedAt)
-        .column(client::Column::ClientId)
         .column(client::Column::Name)
+        .column(client::Column::ClientId)
         .column(token::Column::Scope)
-        .expr_as(Site::generation_expr(), "generation")
-        .into_model()
-        .one(site.db())
-        .await?;
-    let Some(found) = found else { return Ok(None) };
-    note_use(site, found.last_used_at, || {
-        grant::Entity::update_many().filter(grant::Column::Id.eq(found.grant_id)).into_query()
+        .expr(Site::generation_expr())
+        .into_query();
+    let Some(found) = site.db().row(&query).await? else { return Ok(None) };
+    let grant_id: String = found.get(0)?;
+    note_use(site, found.get(2)?, || {
+        grant::Entity::update_many().filter(grant::Column::Id.eq(grant_id)).into_query()
     });
     Ok(Some(OAuthGrant {
-        user: found.user_name,
-        client: found.name.unwrap_or(found.client_id),
-        read_only: found.scope == Scope::Read,
-        generation: found.generation,
+        user: found.get(1)?,
+        client: found.get::<Option<String>>(3)?.map_or_else(|| found.get(4), Ok)?,
+        read_only: Scope::try_from_value(&found.get(5)?)? == Scope::Read,
+        generation: found.get(6)?,
         token: Some(TokenId::OAuth(digest)),
     }))
 }

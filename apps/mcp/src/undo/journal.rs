@@ -69,7 +69,7 @@ pub(crate) async fn record(tx: &Tx, author: Author<'_>, reversals: Vec<Reversal>
     for reversal in reversals {
         let text = reversal.to_text()?;
         if rows == MOST_ROWS || (rows > 0 && bytes + text.len() > MOST_BYTES) {
-            tx.db().execute(&insert).await?;
+            tx.db().write_rows(&insert).await?;
             (insert, rows, bytes) = (empty_insert(), 0, 0);
         }
         (rows, bytes) = (rows + 1, bytes + text.len());
@@ -86,7 +86,7 @@ pub(crate) async fn record(tx: &Tx, author: Author<'_>, reversals: Vec<Reversal>
         ]);
     }
     if rows > 0 {
-        tx.db().execute(&insert).await?;
+        tx.db().write_rows(&insert).await?;
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::TryStreamExt;
-use libsqlite3_sys::{SQLITE_FULL, SQLITE_INTERRUPT, SQLITE_NOMEM, SQLITE_TOOBIG};
+use rusqlite::ffi::{SQLITE_FULL, SQLITE_INTERRUPT, SQLITE_NOMEM, SQLITE_TOOBIG};
 use sea_orm::sqlx::error::DatabaseError;
 use sea_orm::sqlx::sqlite::{SqliteConnectOptions, SqliteError, SqliteRow};
 use sea_orm::sqlx::{

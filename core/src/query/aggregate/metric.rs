@@ -1,6 +1,5 @@
 //! What an aggregation computes for each group.
 
-use sea_orm::QueryResult;
 use sea_orm::sea_query::{DynIden, Expr, ExprTrait, Func};
 
 use super::{Plan, Scope};
@@ -9,7 +8,7 @@ use crate::meta::Storage;
 use crate::query::filters::joined_rows;
 use crate::store::DOC;
 use crate::text::quote;
-use crate::{Error, Result, Value};
+use crate::{Cells, Error, Result, Value};
 
 /// As many as a field can hold.
 const DECIMALS_OF_A_MEAN: u32 = 9;
@@ -126,15 +125,10 @@ impl Metric {
     }
 
     /// Reads its columns, of which the first is at `next`.
-    pub(super) fn decode(
-        &self,
-        dialect: Dialect,
-        row: &QueryResult,
-        next: &mut usize,
-    ) -> Result<Value> {
+    pub(super) fn decode(&self, dialect: Dialect, row: &Cells, next: &mut usize) -> Result<Value> {
         let at = *next;
         *next += if self.function == Function::Mean { 2 } else { 1 };
-        let count = |at| row.try_get_by_index::<Option<i64>>(at).map(Option::unwrap_or_default);
+        let count = |at| row.get::<Option<i64>>(at).map(Option::unwrap_or_default);
         Ok(match self.function {
             Function::Count => count(at)?.into(),
             Function::Sum => dialect.decode_sum(row, at)?.into(),

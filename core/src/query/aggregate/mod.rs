@@ -10,7 +10,6 @@ mod metric;
 use std::sync::Arc;
 
 use sea_orm::sea_query::{DynIden, Expr, ExprTrait, Query as Sql, SelectStatement};
-use sea_orm::{ConnectionTrait, QueryResult};
 
 use self::key::Key;
 use self::metric::Metric;
@@ -19,7 +18,7 @@ use super::links::{Links, Source};
 use super::page::{self, Page};
 use crate::store::DOC;
 use crate::text::{quote, suggest};
-use crate::{Actor, Error, FieldAccess, Json, Meta, Result, Table, Tx, Value};
+use crate::{Actor, Cells, Error, FieldAccess, Json, Meta, Result, Table, Tx, Value};
 
 const MOST_METRICS: usize = 20;
 const MOST_KEYS: usize = 8;
@@ -165,14 +164,14 @@ impl Tx {
         }
         page::limit(&mut groups, asked.limit, asked.start);
 
-        let decode = |row: &QueryResult| -> Result<Vec<Value>> {
+        let decode = |row: &Cells| -> Result<Vec<Value>> {
             let mut next = keys.len();
             let keys =
                 keys.iter().enumerate().map(|(at, key)| dialect.decode(key.storage, row, at));
             keys.chain(metrics.iter().map(|it| it.decode(dialect, row, &mut next))).collect()
         };
         let _turn = self.wait_for_long_read().await?;
-        Page::read(columns, &self.conn.query_all(&groups).await?, asked.limit, decode)
+        Page::read(columns, &self.conn.rows(&groups).await?, asked.limit, decode)
     }
 }
 

@@ -14,6 +14,8 @@ use crate::Agents;
 use crate::log::LOG;
 
 const BATCH: usize = 250;
+/// A statement looks each of its rows up among all of them.
+const ROWS_IN_A_STATEMENT: usize = 25;
 const PAUSE: Duration = Duration::from_secs(2);
 
 impl Agents {
@@ -57,8 +59,7 @@ impl Chain<'_> {
         let head = self.read_note::<Link>(HEAD).await?;
         let reader = self.site.read().await?;
         let mut select = self.unlinked(&reader)?;
-        let rows = reader.db().query_all(select.columns(["name", ROW_HASH]).limit(BATCH as u64));
-        let rows = rows.await?;
+        let rows = reader.db().rows(select.columns(["name", ROW_HASH]).limit(BATCH as u64)).await?;
         if rows.is_empty() {
             return Ok(false);
         }
@@ -69,18 +70,24 @@ impl Chain<'_> {
         }
         let now = Utc::now().timestamp();
         for row in &rows {
-            let (name, hash): (String, Option<String>) = row.try_get_many_by_index()?;
+            let (name, hash): (String, Option<String>) = (row.get(0)?, row.get(1)?);
             let (last, hash) = (&links[links.len() - 1], hash.unwrap_or_default());
             links.push(self.after(last, &name, &hash, &now.to_string()));
         }
-        let (head, update, last) = (&head, &update(&links, now), &links[rows.len()]);
-        let count = rows.len() as u64;
+        let (head, links, count) = (&head, &links, rows.len());
         let write = async move |tx: &mut Tx| {
-            let is_ours = self.replace_note(tx.db(), HEAD, head, last).await?;
-            if is_ours && tx.db().execute(update).await?.rows_affected() != count {
+            if !self.replace_note(tx.db(), HEAD, head, &links[count]).await? {
+                return Ok(false);
+            }
+            let mut linked = 0;
+            for from in (0..count).step_by(ROWS_IN_A_STATEMENT) {
+                let part = &links[from..=Ord::min(count, from + ROWS_IN_A_STATEMENT)];
+                linked += tx.db().write_rows(&update(part, now)).await?;
+            }
+            if linked != count as u64 {
                 return Err(Error::internal("log rows vanished while they were being linked"));
             }
-            Ok(is_ours)
+            Ok(true)
         };
         Ok(!self.site.transact(write).await? || rows.len() == BATCH)
     }

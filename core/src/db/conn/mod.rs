@@ -1,18 +1,20 @@
 //! Where a statement runs: on a pool, in a snapshot, or in a write transaction.
 
+mod backlog;
+mod quick;
+
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use sea_orm::{
     ConnectionTrait, DatabaseConnection, DatabaseExecutor, DatabaseTransaction, DbBackend, DbErr,
     ExecResult, QueryResult, Statement, TransactionTrait,
 };
-use tokio::task::JoinHandle;
 
-use super::writer::Lease;
-use super::{Dialect, failure};
-use crate::store::Backlog;
-use crate::{Error, Meta, Result};
+use self::backlog::Waiting;
+use super::sqlite::{Lease, Readers};
+use super::{Dialect, failure, trace};
+use crate::{Error, Result};
 
 /// A sea-orm connection for the fixed tables. Documents are reached through [`Tx`](crate::Tx).
 pub struct Conn {
@@ -21,13 +23,12 @@ pub struct Conn {
     has_failed: AtomicBool,
     /// Stands for the shape of the tables. See [`Conn::set_schema_tag`].
     schema_tag: Option<i64>,
-    backlog: Mutex<Box<Backlog>>,
-    /// Writes part of the backlog while its caller goes on. Every other statement waits for it.
-    writing: tokio::sync::Mutex<Option<JoinHandle<Result<(), DbErr>>>>,
+    /// Only an import has one.
+    waiting: OnceLock<Box<Waiting>>,
 }
 
 enum Handle {
-    Pool(DatabaseConnection),
+    Pool(DatabaseConnection, Option<Arc<Readers>>),
     Snapshot(DatabaseTransaction),
     Transaction(DatabaseTransaction),
     Lease(Lease),
@@ -36,9 +37,19 @@ enum Handle {
 impl Handle {
     fn executor(&self) -> DatabaseExecutor<'_> {
         match self {
-            Self::Pool(pool) => pool.into(),
+            Self::Pool(pool, _) => pool.into(),
             Self::Snapshot(transaction) | Self::Transaction(transaction) => transaction.into(),
-            Self::Lease(lease) => lease.transaction().into(),
+            Self::Lease(lease) => (&lease.transaction().driver).into(),
+        }
+    }
+
+    async fn track<T>(
+        &self,
+        statement: impl Future<Output = Result<T, DbErr>>,
+    ) -> Result<T, DbErr> {
+        match self {
+            Self::Lease(lease) => lease.transaction().track(statement).await,
+            _ => statement.await,
         }
     }
 }
@@ -49,13 +60,12 @@ impl Conn {
             handle: Arc::new(handle),
             has_failed: AtomicBool::new(false),
             schema_tag: None,
-            backlog: Mutex::default(),
-            writing: tokio::sync::Mutex::default(),
+            waiting: OnceLock::new(),
         }
     }
 
-    pub(super) fn pool(pool: DatabaseConnection) -> Self {
-        Self::new(Handle::Pool(pool))
+    pub(super) fn pool(pool: DatabaseConnection, readers: Option<Arc<Readers>>) -> Self {
+        Self::new(Handle::Pool(pool, readers))
     }
 
     pub(super) fn lease(lease: Lease) -> Self {
@@ -82,7 +92,7 @@ impl Conn {
 
     /// A connection on which several reads see one state. Nothing if this is in a transaction already.
     pub(crate) async fn snapshot(&self) -> Result<Option<Self>> {
-        let Handle::Pool(pool) = &*self.handle else { return Ok(None) };
+        let Handle::Pool(pool, _) = &*self.handle else { return Ok(None) };
         Ok(Some(Self {
             schema_tag: self.schema_tag,
             ..Self::new(Handle::Snapshot(pool.begin().await?))
@@ -101,18 +111,16 @@ impl Conn {
             Handle::Transaction(transaction) => {
                 transaction.commit().await.map_err(failure::at_commit)
             }
-            Handle::Pool(_) | Handle::Snapshot(_) => Ok(()),
+            Handle::Pool(..) | Handle::Snapshot(_) => Ok(()),
         }
     }
 
     /// This is the one way on after a failed statement. Where the database has dropped the whole
     /// transaction, the savepoint has gone with it, and this fails too.
     pub(crate) async fn roll_back_to(&self, savepoint: &str) -> Result<()> {
-        // Whether those rows were written no longer matters.
-        let _ = self.settle().await;
-        self.lock_backlog().clear();
+        self.drop_backlog().await;
         let sql = format!("ROLLBACK TO SAVEPOINT {savepoint}");
-        let outcome = self.executor().execute_unprepared(&sql).await;
+        let outcome = self.handle.track(self.executor().execute_unprepared(&sql)).await;
         self.has_failed.store(outcome.is_err(), Ordering::Relaxed);
         Ok(outcome.map(drop)?)
     }
@@ -121,82 +129,9 @@ impl Conn {
         self.handle.executor()
     }
 
-    /// While it is open, inserts may wait in the [`Backlog`].
-    pub(crate) fn set_backlog_open(&self, is_open: bool) {
-        self.lock_backlog().is_open = is_open;
-    }
-
-    /// Does nothing unless the backlog is open.
-    pub(crate) fn backlog<T>(&self, work: impl FnOnce(&mut Backlog) -> T) -> Option<T> {
-        let mut backlog = self.lock_backlog();
-        backlog.is_open.then(|| work(&mut backlog))
-    }
-
-    fn lock_backlog(&self) -> MutexGuard<'_, Box<Backlog>> {
-        self.backlog.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Writes out what waits in the backlog.
-    pub(crate) async fn flush(&self) -> Result<(), DbErr> {
-        self.start_flush().await?;
-        self.settle().await
-    }
-
-    /// As [`flush`](Self::flush), but returns as the writing starts. The next statement reports a failure.
-    pub(crate) async fn start_flush(&self) -> Result<(), DbErr> {
-        self.settle().await?;
-        let mut writing = self.writing.lock().await;
-        let statements = self.lock_backlog().drain(self);
-        if statements.is_empty() {
-            return Ok(());
-        }
-        self.check_usable()?;
-        let statements: Vec<_> = statements.into_iter().map(|it| self.tagged(it)).collect();
-        let handle = self.handle.clone();
-        *writing = Some(tokio::spawn(async move {
-            for statement in statements {
-                handle.executor().execute_raw(statement).await?;
-            }
-            Ok(())
-        }));
-        Ok(())
-    }
-
-    async fn settle(&self) -> Result<(), DbErr> {
-        let mut writing = self.writing.lock().await;
-        let Some(task) = writing.as_mut() else { return Ok(()) };
-        let outcome = task.await.unwrap_or_else(|error| Err(DbErr::Custom(error.to_string())));
-        *writing = None;
-        outcome.inspect_err(|_| self.has_failed.store(true, Ordering::Relaxed))
-    }
-
-    /// Writes the backlog out, and has it forget what it knows.
-    pub(crate) async fn reset_backlog(&self) -> Result<(), DbErr> {
-        self.flush().await?;
-        self.lock_backlog().clear();
-        Ok(())
-    }
-
-    /// Runs a query that reads one DocType's table alone, so that other rows can go on waiting.
-    pub(crate) async fn read_table(
-        &self,
-        meta: &Meta,
-        query: Statement,
-    ) -> Result<Vec<QueryResult>, DbErr> {
-        if self.lock_backlog().has_rows_of(meta) {
-            self.start_flush().await?;
-        }
-        self.settle().await?;
-        self.run(self.executor().query_all_raw(self.tagged(query))).await
-    }
-
-    async fn make_way_for(&self, sql: &str) -> Result<(), DbErr> {
-        let is_harmless =
-            ["SELECT ", "SAVEPOINT ", "RELEASE "].iter().any(|it| sql.starts_with(it));
-        if is_harmless { self.flush().await } else { self.reset_backlog().await }
-    }
-
-    fn tagged(&self, mut statement: Statement) -> Statement {
+    /// Every prepared statement passes here once, on its way to the database.
+    fn announce(&self, mut statement: Statement) -> Statement {
+        trace(&statement);
         if let Some(tag) = self.schema_tag {
             statement.sql.push_str(&format!(" /* {tag} */"));
         }
@@ -212,7 +147,11 @@ impl Conn {
 
     async fn run<T>(&self, statement: impl Future<Output = Result<T, DbErr>>) -> Result<T, DbErr> {
         self.check_usable()?;
-        statement.await.inspect_err(|_| self.has_failed.store(true, Ordering::Relaxed))
+        self.note_failure(self.handle.track(statement).await)
+    }
+
+    fn note_failure<T>(&self, outcome: Result<T, DbErr>) -> Result<T, DbErr> {
+        outcome.inspect_err(|_| self.has_failed.store(true, Ordering::Relaxed))
     }
 }
 
@@ -224,7 +163,7 @@ impl ConnectionTrait for Conn {
 
     async fn execute_raw(&self, statement: Statement) -> Result<ExecResult, DbErr> {
         self.make_way_for(&statement.sql).await?;
-        self.run(self.executor().execute_raw(self.tagged(statement))).await
+        self.run(self.executor().execute_raw(self.announce(statement))).await
     }
 
     async fn execute_unprepared(&self, sql: &str) -> Result<ExecResult, DbErr> {
@@ -234,11 +173,11 @@ impl ConnectionTrait for Conn {
 
     async fn query_one_raw(&self, statement: Statement) -> Result<Option<QueryResult>, DbErr> {
         self.make_way_for(&statement.sql).await?;
-        self.run(self.executor().query_one_raw(self.tagged(statement))).await
+        self.run(self.executor().query_one_raw(self.announce(statement))).await
     }
 
     async fn query_all_raw(&self, statement: Statement) -> Result<Vec<QueryResult>, DbErr> {
         self.make_way_for(&statement.sql).await?;
-        self.run(self.executor().query_all_raw(self.tagged(statement))).await
+        self.run(self.executor().query_all_raw(self.announce(statement))).await
     }
 }

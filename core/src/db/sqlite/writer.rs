@@ -8,13 +8,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use sea_orm::{
-    ConnectionTrait, DatabaseConnection, DatabaseTransaction, SqliteTransactionMode, Statement,
-    TransactionOptions, TransactionTrait,
-};
+use sea_orm::{DatabaseConnection, Statement};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
+use super::checkpoint::{Checkpoints, knob};
+use super::transaction::{Transaction, WritingConnection};
 use crate::{Error, Result};
 
 /// How long a commit takes on new members, which bounds the wait of its first.
@@ -22,9 +21,11 @@ const GATHERING: Duration = Duration::from_millis(10);
 
 type Reply<T> = oneshot::Sender<Result<T>>;
 
-pub(super) struct Writer {
+pub(in crate::db) struct Writer {
     requests: mpsc::UnboundedSender<Request>,
     patience: Duration,
+    /// Closed once the task has ended.
+    stop: mpsc::Sender<()>,
     /// Only to close it.
     connection: DatabaseConnection,
 }
@@ -41,36 +42,49 @@ enum Work {
 }
 
 /// The writer's transaction, on loan. Dropping it undoes what was done with it.
-pub(super) struct Lease(Option<(DatabaseTransaction, oneshot::Sender<Returned>)>);
+pub(in crate::db) struct Lease(Option<(Transaction, oneshot::Sender<Returned>)>);
 
 struct Returned {
-    transaction: DatabaseTransaction,
+    transaction: Transaction,
     keep: Option<Reply<()>>,
     alone: bool,
 }
 
 impl Writer {
-    pub(super) fn start(connection: DatabaseConnection, patience: Duration) -> Self {
+    pub(super) fn start(
+        connection: WritingConnection,
+        mut checkpoints: Checkpoints,
+        patience: Duration,
+    ) -> Self {
         let (requests, mut queue) = mpsc::unbounded_channel();
-        let writer = Self { requests, patience, connection: connection.clone() };
+        let (stop, mut stopped) = mpsc::channel(1);
+        let writer = Self { requests, patience, stop, connection: connection.pool() };
         tokio::spawn(async move {
-            while let Some(first) = queue.recv().await {
+            while let Some(first) = tokio::select! {
+                first = queue.recv() => first,
+                _ = stopped.recv() => None,
+            } {
                 share_commit(&connection, first, &mut queue).await;
+                checkpoints.tend().await;
             }
+            checkpoints.close().await;
+            drop(stopped);
         });
         writer
     }
 
     /// Waits for the commit that is under way, if any.
-    pub(super) async fn close(&self) -> Result<()> {
+    pub(in crate::db) async fn close(&self) -> Result<()> {
+        let _ = self.stop.send(()).await;
+        self.stop.closed().await;
         Ok(self.connection.close_by_ref().await?)
     }
 
-    pub(super) async fn lease(&self) -> Result<Lease> {
+    pub(in crate::db) async fn lease(&self) -> Result<Lease> {
         self.ask(Work::Lend).await
     }
 
-    pub(super) async fn append(&self, statements: Vec<Statement>) -> Result<()> {
+    pub(in crate::db) async fn append(&self, statements: Vec<Statement>) -> Result<()> {
         self.ask(|reply| Work::Append(statements, reply)).await
     }
 
@@ -92,11 +106,11 @@ fn stopped<E>(_: E) -> Error {
 }
 
 impl Lease {
-    pub(super) fn transaction(&self) -> &DatabaseTransaction {
+    pub(in crate::db) fn transaction(&self) -> &Transaction {
         &self.0.as_ref().expect("a lease is returned only as it is consumed").0
     }
 
-    pub(super) async fn commit(mut self, alone: bool) -> Result<()> {
+    pub(in crate::db) async fn commit(mut self, alone: bool) -> Result<()> {
         let (reply, committed) = oneshot::channel();
         self.give_back(Some(reply), alone);
         committed.await.map_err(stopped)?
@@ -125,25 +139,21 @@ impl Work {
 }
 
 async fn share_commit(
-    connection: &DatabaseConnection,
+    connection: &WritingConnection,
     first: Request,
     queue: &mut mpsc::UnboundedReceiver<Request>,
 ) {
     if first.is_claimed.load(Ordering::Acquire) {
         return;
     }
-    let immediate = TransactionOptions {
-        sqlite_transaction_mode: Some(SqliteTransactionMode::Immediate),
-        ..Default::default()
-    };
-    let transaction = match connection.begin_with_options(immediate).await {
+    let transaction = match connection.begin().await {
         Ok(transaction) => transaction,
         Err(error) => return first.work.fail(error.into()),
     };
     let mut members = Vec::new();
     let outcome = gather(transaction, first, queue, &mut members).await;
     if outcome.is_err() {
-        discard(connection).await;
+        connection.discard().await;
     }
     for member in members {
         let _ = member.send(outcome.clone());
@@ -152,12 +162,13 @@ async fn share_commit(
 
 /// Serves requests until none waits, then commits. `members` are those who await the outcome.
 async fn gather(
-    mut transaction: DatabaseTransaction,
+    mut transaction: Transaction,
     first: Request,
     queue: &mut mpsc::UnboundedReceiver<Request>,
     members: &mut Vec<Reply<()>>,
 ) -> Result<()> {
     let started = Instant::now();
+    let (yields, gathering) = (knob("YIELDS", 1), GATHERING * knob("GATHER", 10) as u32 / 10);
     let mut next = Some(first);
     while let Some(request) = next.take() {
         match request.work {
@@ -165,36 +176,43 @@ async fn gather(
             Work::Append(statements, reply) => {
                 members.push(reply);
                 for statement in statements {
-                    transaction.execute_raw(statement).await?;
+                    transaction.execute(statement).await?;
                 }
             }
             Work::Lend(reply) => {
                 let alone;
                 (transaction, alone) = lend(transaction, reply, members).await?;
                 if members.is_empty() {
-                    return Ok(transaction.rollback().await?);
+                    return Ok(transaction.driver.rollback().await?);
                 }
                 if alone {
                     break;
                 }
             }
         }
-        if started.elapsed() < GATHERING {
+        if started.elapsed() < gathering {
             next = queue.try_recv().ok();
+            for _ in 0..yields {
+                if next.is_none() {
+                    // Calls that are ready to run may be about to ask.
+                    tokio::task::yield_now().await;
+                    next = queue.try_recv().ok();
+                }
+            }
         }
     }
-    Ok(transaction.commit().await?)
+    Ok(transaction.driver.commit().await?)
 }
 
 async fn lend(
-    transaction: DatabaseTransaction,
+    transaction: Transaction,
     reply: Reply<Lease>,
     members: &mut Vec<Reply<()>>,
-) -> Result<(DatabaseTransaction, bool)> {
+) -> Result<(Transaction, bool)> {
     // The first member has nobody's work to protect. That matters to a long import, since under a
     // savepoint each statement costs more the more has been written.
     let needs_savepoint = !members.is_empty();
-    if needs_savepoint && let Err(error) = transaction.execute_unprepared("SAVEPOINT lease").await {
+    if needs_savepoint && let Err(error) = transaction.command("SAVEPOINT lease").await {
         let error = Error::from(error);
         Work::Lend(reply).fail(error.clone());
         return Err(error);
@@ -203,18 +221,13 @@ async fn lend(
     // If the caller has gone, the lease is dropped here and comes straight back.
     drop(reply.send(Ok(Lease(Some((transaction, writer))))));
     let Returned { transaction, keep, alone } = returned.await.map_err(stopped)?;
-    let ending = if keep.is_some() { "RELEASE lease" } else { "ROLLBACK TO lease; RELEASE lease" };
+    let is_kept = keep.is_some();
     members.extend(keep);
     if needs_savepoint {
-        transaction.execute_unprepared(ending).await?;
+        if !is_kept {
+            transaction.command("ROLLBACK TO lease").await?;
+        }
+        transaction.command("RELEASE lease").await?;
     }
     Ok((transaction, alone))
-}
-
-/// After some failures, such as a full disk, SQLite ends the transaction by itself while sqlx still
-/// counts it as open. A new connection starts from a known state.
-async fn discard(connection: &DatabaseConnection) {
-    if let Ok(used) = connection.get_sqlite_connection_pool().acquire().await {
-        let _ = used.close().await;
-    }
 }

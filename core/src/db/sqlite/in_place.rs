@@ -1,0 +1,104 @@
+//! Running a statement on the calling thread.
+//!
+//! sqlx hands each statement to a thread of its connection, which costs several times what a
+//! look-up by key does. So a query is first tried here, and left to sqlx if it turns out to be long.
+
+use std::cell::Cell;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rusqlite::config::DbConfig;
+use rusqlite::types::{Null, Value};
+use rusqlite::{CachedStatement, Connection, ErrorCode};
+use sea_orm::{DbErr, RuntimeErr, Statement, sea_query, sqlx};
+
+use crate::db::cells::{Cells, Source};
+use crate::db::sqlite_functions;
+
+/// How long queries may keep a thread that has other calls to serve.
+const PATIENCE: Duration = Duration::from_millis(1);
+const STEPS_BETWEEN_CHECKS: i32 = 200;
+const KEPT_STATEMENTS: usize = 128;
+
+thread_local! {
+    /// Of the query that this thread is running. sqlx's threads never have one.
+    static DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) };
+}
+
+/// Nothing means that nothing was done, and that the statements are for sqlx to run.
+pub(in crate::db) type Attempt<T> = Result<Option<T>, DbErr>;
+
+pub(super) fn set_up(connection: &mut Connection) -> rusqlite::Result<()> {
+    let is_late = || DEADLINE.get().is_some_and(|deadline| Instant::now() > deadline);
+    connection.progress_handler(STEPS_BETWEEN_CHECKS, Some(is_late))?;
+    connection.set_prepared_statement_cache_capacity(KEPT_STATEMENTS);
+    // Otherwise a statement is parsed and planned anew for each set of values.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    sqlite_functions::define(connection)
+}
+
+/// Gives the rows of each statement. One that writes cannot be broken off, and so must be short.
+pub(super) fn query(connection: &Connection, all: &[Statement]) -> Attempt<Vec<Vec<Cells>>> {
+    let deadline = Instant::now() + PATIENCE;
+    let rows_of = |statement| {
+        let Some(mut prepared) = bound(connection, statement)? else { return Ok(None) };
+        DEADLINE.set(prepared.readonly().then_some(deadline));
+        let rows = rows(&mut prepared);
+        DEADLINE.set(None);
+        match rows {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::OperationInterrupted) => {
+                Ok(None)
+            }
+            rows => rows.map(Some),
+        }
+    };
+    all.iter().map(rows_of).collect::<rusqlite::Result<_>>().map_err(failure)
+}
+
+/// Gives the number of rows written.
+pub(super) fn execute(connection: &Connection, statement: &Statement) -> Attempt<u64> {
+    let run = |mut prepared: CachedStatement| prepared.raw_execute().map(|rows| rows as u64);
+    bound(connection, statement).and_then(|it| it.map(run).transpose()).map_err(failure)
+}
+
+pub(super) fn failure(error: rusqlite::Error) -> DbErr {
+    DbErr::Exec(RuntimeErr::SqlxError(Arc::new(sqlx::Error::AnyDriverError(error.into()))))
+}
+
+fn rows(prepared: &mut CachedStatement) -> rusqlite::Result<Vec<Cells>> {
+    let width = prepared.column_count();
+    let cells = |row: &rusqlite::Row| {
+        let mut values = Vec::with_capacity(width);
+        for at in 0..width {
+            values.push(Value::try_from(row.get_ref(at)?)?);
+        }
+        Ok(Cells(Source::InPlace(values)))
+    };
+    prepared.raw_query().mapped(cells).collect()
+}
+
+/// Values are spelled as sqlx spells them. Nothing if one is of a kind that is too rare to matter.
+fn bound<'c>(
+    connection: &'c Connection,
+    statement: &Statement,
+) -> rusqlite::Result<Option<CachedStatement<'c>>> {
+    use sea_query::Value::*;
+    let mut prepared = connection.prepare_cached(&statement.sql)?;
+    for (value, at) in statement.values.iter().flat_map(|values| &values.0).zip(1_usize..) {
+        match value {
+            String(text) => prepared.raw_bind_parameter(at, text),
+            BigInt(number) => prepared.raw_bind_parameter(at, number),
+            Int(number) => prepared.raw_bind_parameter(at, number),
+            BigUnsigned(Some(number)) if let Ok(number) = i64::try_from(*number) => {
+                prepared.raw_bind_parameter(at, number)
+            }
+            Double(number) => prepared.raw_bind_parameter(at, number),
+            Bool(flag) => prepared.raw_bind_parameter(at, flag),
+            ChronoDate(date) => prepared.raw_bind_parameter(at, date),
+            ChronoDateTime(moment) => prepared.raw_bind_parameter(at, moment),
+            ChronoTime(None) | Decimal(None) => prepared.raw_bind_parameter(at, Null),
+            _ => return Ok(None),
+        }?;
+    }
+    Ok(Some(prepared))
+}
