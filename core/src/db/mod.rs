@@ -1,5 +1,6 @@
 //! Connections and transactions. Nothing outside this module asks which database it is on.
 
+mod appender;
 mod cells;
 mod conn;
 mod ddl;
@@ -7,6 +8,7 @@ mod dialect;
 mod exact_sum;
 mod failure;
 mod functions;
+mod queue;
 mod sandbox;
 mod server;
 mod spelling;
@@ -18,8 +20,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sea_orm::sea_query::DynIden;
-use sea_orm::{ConnectionTrait, DatabaseConnection, Statement, TransactionTrait};
+use sea_orm::{ConnectionTrait, DatabaseConnection, Statement};
 
+pub(crate) use self::appender::NewRow;
 pub use self::cells::Cells;
 pub use self::conn::Conn;
 pub(crate) use self::ddl::{Column, ColumnType};
@@ -78,20 +81,23 @@ impl Database {
         }
     }
 
-    /// Runs statements that cannot conflict with anything, and returns once they are durable.
-    pub(crate) async fn append(&self, mut statements: Vec<Statement>) -> Result<()> {
-        statements.iter().for_each(trace);
+    /// Inserts rows that cannot conflict with anything, and returns once they are all durable.
+    pub(crate) async fn append(&self, mut rows: Vec<NewRow>) -> Result<()> {
+        let backend = self.readers.get_database_backend();
         match &self.writers {
-            Writers::One(writer) => writer.append(statements).await,
-            Writers::Many(server) if statements.len() == 1 => {
-                Ok(server.writers.execute_raw(statements.remove(0)).await.map(drop)?)
+            Writers::One(writer) => {
+                let statements = rows.into_iter().map(|row| row.statement(backend));
+                writer.append(statements.inspect(trace).collect()).await
             }
-            Writers::Many(server) => {
-                let transaction = server.writers.begin().await?;
-                for statement in statements {
-                    transaction.execute_raw(statement).await?;
+            Writers::Many(server) if matches!(&rows[..], [only] if only.is_small()) => {
+                server.appender.append(rows.remove(0)).await
+            }
+            Writers::Many(_) => {
+                let conn = self.begin().await?;
+                for row in rows {
+                    conn.write_raw(row.statement(backend)).await?;
                 }
-                transaction.commit().await.map_err(failure::at_commit)
+                conn.commit(false).await
             }
         }
     }

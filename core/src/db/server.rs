@@ -12,6 +12,7 @@ use sea_orm::sqlx::{
 use sea_orm::{ConnectionTrait, DatabaseConnection, DbBackend, Statement};
 
 use super::Conn;
+use super::appender::Appender;
 use super::dialect::EXACT_COLLATION;
 use crate::{Error, Result, SiteOptions};
 
@@ -21,6 +22,7 @@ const RESTED: Duration = Duration::from_secs(1);
 
 pub(super) struct Server {
     pub writers: DatabaseConnection,
+    pub appender: Appender,
     target: Target,
     wait: Duration,
 }
@@ -51,7 +53,8 @@ impl Server {
         let size = (options.max_connections / 2).max(1);
         let (readers, writers) =
             (target.pool(Purpose::Reading, size, wait), target.pool(Purpose::Writing, size, wait));
-        Ok((readers, Self { writers, target, wait }))
+        let appender = Appender::start(writers.clone(), wait);
+        Ok((readers, Self { writers, appender, target, wait }))
     }
 
     /// Its lock belongs to the session, and so ends with the connection, even in a crash.

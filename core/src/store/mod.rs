@@ -25,7 +25,7 @@ pub(crate) use self::load::{
 };
 pub(crate) use self::names::{is_known_free, is_taken, look_ahead};
 pub(crate) use self::replace::replace;
-pub(crate) use self::save::{delete, delete_where, insert, insert_statements, update};
+pub(crate) use self::save::{delete, delete_where, insert, new_row, update};
 pub(crate) use self::series::{advance_series, next_in_series};
 pub(crate) use self::sync::{Plan, sync_table};
 pub(crate) use self::tree::{Kin, kin, place_in_tree, remove_from_tree};

@@ -7,7 +7,7 @@ use sea_orm::sea_query::{self, DynIden, Expr, ExprTrait, InsertStatement, Query}
 
 use super::{Backlog, search_index};
 use crate::change::paired_rows;
-use crate::db::Dialect;
+use crate::db::{Dialect, NewRow};
 use crate::meta::{Storage, slot};
 use crate::text::quote;
 use crate::{Conn, Document, Error, Field, Meta, Result, Value, fold};
@@ -21,6 +21,9 @@ pub(crate) async fn insert(conn: &Conn, doc: &Document) -> Result<()> {
 }
 
 async fn insert_all(conn: &Conn, meta: &Meta, docs: &[&Document]) -> Result<()> {
+    if docs.is_empty() {
+        return Ok(());
+    }
     let dialect = conn.dialect();
     let wait = |backlog: &mut Backlog| {
         for doc in docs {
@@ -34,33 +37,27 @@ async fn insert_all(conn: &Conn, meta: &Meta, docs: &[&Document]) -> Result<()> 
     if may_wait && conn.backlog(wait).is_some() {
         return Ok(());
     }
-    for statement in insert_statements(dialect, meta, docs)? {
-        conn.write_rows(&statement).await?;
+    let (empty, width) = empty_insert(meta);
+    for docs in docs.chunks(Dialect::MOST_VALUES / width) {
+        let mut insert = empty.clone();
+        for doc in docs {
+            insert.values_panic(row(dialect, meta, doc).map(Expr::from));
+        }
+        conn.write_rows(&insert).await?;
     }
     Ok(())
 }
 
-pub(crate) fn insert_statements(
-    dialect: Dialect,
-    meta: &Meta,
-    docs: &[&Document],
-) -> Result<Vec<InsertStatement>> {
-    let (empty, width) = empty_insert(meta);
-    let statement = |docs: &[&Document]| {
-        let mut insert = empty.clone();
-        for doc in docs {
-            insert.values(row(dialect, meta, doc).map(Expr::from)).map_err(Error::internal)?;
-        }
-        Ok(insert)
-    };
-    docs.chunks(Dialect::MOST_VALUES / width).map(statement).collect()
+/// For a document that has no tables.
+pub(crate) fn new_row(dialect: Dialect, meta: &Meta, doc: &Document) -> NewRow {
+    NewRow { insert: empty_insert(meta).0, values: row(dialect, meta, doc).collect() }
 }
 
 /// Also gives the number of its columns.
 fn empty_insert(meta: &Meta) -> (InsertStatement, usize) {
     let columns: Vec<_> = meta.columns().flat_map(columns).collect();
     let width = columns.len();
-    (Query::insert().into_table(meta.table.clone()).columns(columns).to_owned(), width)
+    (Query::insert().into_table(meta.table.clone()).columns(columns).take(), width)
 }
 
 fn row<'d>(

@@ -1,7 +1,7 @@
 //! Appending to a [log](crate::App::log) and pruning it. A log has no hooks, so neither needs an edit.
 
+use sea_orm::ConnectionTrait;
 use sea_orm::sea_query::{Expr, ExprTrait};
-use sea_orm::{ConnectionTrait, Statement};
 
 use super::persist::stamp;
 use crate::app::Nature;
@@ -17,20 +17,17 @@ impl Tx {
     /// Adds entries to a log. In a write they commit with the transaction. In a read they are
     /// durable when this returns, in a commit that they may share with others.
     pub async fn append(&self, system: &Actor, entries: Vec<Document>) -> Result<()> {
-        let mut statements: Vec<Statement> = Vec::new();
+        let mut rows = Vec::new();
         for mut entry in entries {
             let meta = self.log(system, &entry.meta.name)?;
             stamp(None, &mut entry, system);
-            let inserts = store::insert_statements(self.dialect(), meta, &[&entry])?;
-            statements.extend(
-                inserts.iter().map(|insert| self.conn.get_database_backend().build(insert)),
-            );
+            rows.push(store::new_row(self.dialect(), meta, &entry));
         }
         if !self.conn.is_writable() {
-            return self.site.database().append(statements).await;
+            return self.site.database().append(rows).await;
         }
-        for statement in statements {
-            self.conn.write_raw(statement).await?;
+        for row in rows {
+            self.conn.write_raw(row.statement(self.conn.get_database_backend())).await?;
         }
         Ok(())
     }

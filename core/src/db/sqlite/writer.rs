@@ -4,36 +4,25 @@
 //! commits when nobody is waiting. Callers that arrive together so share one flush to disk. None of them is
 //! answered before that flush, and if it fails they all fail.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use sea_orm::{DatabaseConnection, Statement};
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::timeout;
 
 use super::checkpoint::{Checkpoints, knob};
 use super::transaction::{Transaction, WritingConnection};
+use crate::db::queue::{Queue, Reply, Request, Requests, stopped};
 use crate::{Error, Result};
 
 /// How long a commit takes on new members, which bounds the wait of its first.
 const GATHERING: Duration = Duration::from_millis(10);
 
-type Reply<T> = oneshot::Sender<Result<T>>;
-
 pub(in crate::db) struct Writer {
-    requests: mpsc::UnboundedSender<Request>,
-    patience: Duration,
+    queue: Queue<Work>,
     /// Closed once the task has ended.
     stop: mpsc::Sender<()>,
     /// Only to close it.
     connection: DatabaseConnection,
-}
-
-struct Request {
-    /// Set by whichever comes first: the writer starting on it, or its caller giving up.
-    is_claimed: Arc<AtomicBool>,
-    work: Work,
 }
 
 enum Work {
@@ -56,19 +45,19 @@ impl Writer {
         mut checkpoints: Checkpoints,
         patience: Duration,
     ) -> Self {
-        let (requests, mut queue) = mpsc::unbounded_channel();
-        let (stop, mut stopped) = mpsc::channel(1);
-        let writer = Self { requests, patience, stop, connection: connection.pool() };
+        let (queue, mut requests) = Queue::new(patience);
+        let (stop, mut stopping) = mpsc::channel(1);
+        let writer = Self { queue, stop, connection: connection.pool() };
         tokio::spawn(async move {
             while let Some(first) = tokio::select! {
-                first = queue.recv() => first,
-                _ = stopped.recv() => None,
+                first = requests.recv() => first,
+                _ = stopping.recv() => None,
             } {
-                share_commit(&connection, first, &mut queue).await;
+                share_commit(&connection, first, &mut requests).await;
                 checkpoints.tend().await;
             }
             checkpoints.close().await;
-            drop(stopped);
+            drop(stopping);
         });
         writer
     }
@@ -81,28 +70,12 @@ impl Writer {
     }
 
     pub(in crate::db) async fn lease(&self) -> Result<Lease> {
-        self.ask(Work::Lend).await
+        self.queue.ask(Work::Lend).await
     }
 
     pub(in crate::db) async fn append(&self, statements: Vec<Statement>) -> Result<()> {
-        self.ask(|reply| Work::Append(statements, reply)).await
+        self.queue.ask(|reply| Work::Append(statements, reply)).await
     }
-
-    async fn ask<T>(&self, work: impl FnOnce(Reply<T>) -> Work) -> Result<T> {
-        let (reply, mut answer) = oneshot::channel();
-        let is_claimed = Arc::new(AtomicBool::new(false));
-        let request = Request { is_claimed: is_claimed.clone(), work: work(reply) };
-        self.requests.send(request).map_err(stopped)?;
-        match timeout(self.patience, &mut answer).await {
-            Ok(answered) => answered.map_err(stopped)?,
-            Err(_) if is_claimed.swap(true, Ordering::AcqRel) => answer.await.map_err(stopped)?,
-            Err(_) => Err(Error::busy()),
-        }
-    }
-}
-
-fn stopped<E>(_: E) -> Error {
-    Error::internal("the database writer has stopped")
 }
 
 impl Lease {
@@ -140,15 +113,17 @@ impl Work {
 
 async fn share_commit(
     connection: &WritingConnection,
-    first: Request,
-    queue: &mut mpsc::UnboundedReceiver<Request>,
+    first: Request<Work>,
+    queue: &mut Requests<Work>,
 ) {
-    if first.is_claimed.load(Ordering::Acquire) {
+    if first.is_abandoned() {
         return;
     }
     let transaction = match connection.begin().await {
         Ok(transaction) => transaction,
-        Err(error) => return first.work.fail(error.into()),
+        Err(error) => {
+            return first.claim().into_iter().for_each(|work| work.fail(error.clone().into()));
+        }
     };
     let mut members = Vec::new();
     let outcome = gather(transaction, first, queue, &mut members).await;
@@ -163,23 +138,23 @@ async fn share_commit(
 /// Serves requests until none waits, then commits. `members` are those who await the outcome.
 async fn gather(
     mut transaction: Transaction,
-    first: Request,
-    queue: &mut mpsc::UnboundedReceiver<Request>,
+    first: Request<Work>,
+    queue: &mut Requests<Work>,
     members: &mut Vec<Reply<()>>,
 ) -> Result<()> {
     let started = Instant::now();
     let (yields, gathering) = (knob("YIELDS", 1), GATHERING * knob("GATHER", 10) as u32 / 10);
     let mut next = Some(first);
     while let Some(request) = next.take() {
-        match request.work {
-            _ if request.is_claimed.swap(true, Ordering::AcqRel) => {}
-            Work::Append(statements, reply) => {
+        match request.claim() {
+            None => {}
+            Some(Work::Append(statements, reply)) => {
                 members.push(reply);
                 for statement in statements {
                     transaction.execute(statement).await?;
                 }
             }
-            Work::Lend(reply) => {
+            Some(Work::Lend(reply)) => {
                 let alone;
                 (transaction, alone) = lend(transaction, reply, members).await?;
                 if members.is_empty() {
