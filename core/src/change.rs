@@ -129,7 +129,9 @@ impl Change {
         let mut add = |prefix: &str, pair: Pair| {
             for (field, from, to) in changed_fields(pair).filter(|(f, ..)| access.may_know(f)) {
                 let [from, to] = [from, to].map(|value| masked(field, value).show(format));
-                changes.insert(format!("{prefix}{}", field.name), json!({"from": from, "to": to}));
+                // `json!` would copy both.
+                let change = Json::from_iter([("from", from), ("to", to)]);
+                changes.insert([prefix, &field.name].concat(), change);
             }
         };
         let pair = (self.before(), self.after());

@@ -1,9 +1,8 @@
 //! API tokens, for agents without a browser. A token is `key:secret`, and only the key is kept as it is.
 
 use chrono::{DateTime, Duration, Utc};
-use sea_orm::{
-    ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QuerySelect, QueryTrait,
-};
+use sea_orm::sea_query::Query;
+use sea_orm::{ColumnTrait, EntityTrait, IntoActiveModel, QueryFilter, QueryOrder, QueryTrait};
 use subtle::ConstantTimeEq;
 use synapse_core::{Conn, Error, Result, Site, Tx, secret};
 
@@ -86,7 +85,8 @@ impl Agents {
         is_right: impl Fn(&str) -> bool,
     ) -> Result<Option<Caller>> {
         use row::Column::{ExpiresAt, LastUsedAt, Profile, ReadOnly, SecretHash, User};
-        let mut query = row::Entity::find_by_id(key).select_only().into_query();
+        let mut query = Query::select();
+        query.from(row::Entity).and_where(row::Column::Key.eq(key));
         query.columns([SecretHash, ExpiresAt, LastUsedAt, User, ReadOnly, Profile]);
         let Some(token) = self.site.db().row(query.expr(Site::generation_expr())).await? else {
             return Ok(None);

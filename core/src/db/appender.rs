@@ -1,11 +1,12 @@
 //! On PostgreSQL and MariaDB, the task that makes one statement, and so one commit, of the log rows
 //! that arrive together. If it fails, they all fail.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use sea_orm::sea_query::{self, Expr, InsertStatement};
-use sea_orm::{ConnectionTrait, DatabaseConnection, DbBackend, Statement};
+use sea_orm::{ConnectionTrait, DatabaseConnection, Statement, sea_query};
 
+use super::Insert;
 use super::queue::{Queue, Reply, Request};
 use crate::Result;
 
@@ -15,16 +16,15 @@ const MOST_SHARED_BYTES: usize = 64 << 10;
 
 /// One row to insert.
 pub(crate) struct NewRow {
-    /// Its table and columns.
-    pub insert: InsertStatement,
+    pub insert: Arc<Insert>,
     pub values: Vec<sea_query::Value>,
 }
 
 pub(super) struct Appender(Queue<(NewRow, Reply<()>)>);
 
 impl NewRow {
-    pub(crate) fn statement(mut self, backend: DbBackend) -> Statement {
-        backend.build(self.insert.values_panic(self.values.into_iter().map(Expr::from)))
+    pub(crate) fn statement(self) -> Statement {
+        self.insert.statement(self.values)
     }
 
     pub(super) fn is_small(&self) -> bool {
@@ -46,7 +46,7 @@ impl Appender {
                 // Rows from before and after a change to their DocType have different columns.
                 while let Some(insert) = waiting.first().map(|(row, _)| row.insert.clone()) {
                     let alike = waiting.extract_if(.., |(row, _)| row.insert == insert).collect();
-                    write(&writers, insert, alike).await;
+                    write(&writers, &insert, alike).await;
                 }
             }
         });
@@ -58,17 +58,9 @@ impl Appender {
     }
 }
 
-async fn write(
-    writers: &DatabaseConnection,
-    mut insert: InsertStatement,
-    rows: Vec<(NewRow, Reply<()>)>,
-) {
-    let mut members = Vec::new();
-    for (row, reply) in rows {
-        insert.values_panic(row.values.into_iter().map(Expr::from));
-        members.push(reply);
-    }
-    let statement = writers.get_database_backend().build(&insert);
+async fn write(writers: &DatabaseConnection, insert: &Insert, rows: Vec<(NewRow, Reply<()>)>) {
+    let (rows, members): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+    let statement = insert.statement(rows.into_iter().flat_map(|row| row.values).collect());
     super::trace(&statement);
     let outcome: Result<()> = writers.execute_raw(statement).await.map(drop).map_err(Into::into);
     for member in members {

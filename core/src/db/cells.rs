@@ -30,6 +30,20 @@ impl Cells {
         }
     }
 
+    /// SQLite holds these as text, which `parse` reads sooner than a format string would.
+    pub(super) fn temporal<T: TryGetable>(
+        &self,
+        index: usize,
+        parse: fn(&str) -> Option<T>,
+    ) -> Result<Option<T>> {
+        let Source::Driver(row) = &self.0 else {
+            let read =
+                |text: String| parse(&text).ok_or_else(|| Error::internal("not a date or time"));
+            return self.get::<Option<String>>(index)?.map(read).transpose();
+        };
+        Ok(row.try_get_by_index(index)?)
+    }
+
     /// Only the servers have such a type.
     pub(super) fn decimal(&self, index: usize) -> Result<Option<Decimal>> {
         match &self.0 {

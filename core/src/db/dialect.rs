@@ -3,8 +3,7 @@
 use chrono::{NaiveDate, NaiveDateTime, NaiveTime};
 use sea_orm::DatabaseBackend::{MySql, Postgres, Sqlite};
 use sea_orm::sea_query::{
-    self, Expr, ExprTrait, Func, InsertStatement, NullOrdering, OnConflict, Order, Query,
-    SelectStatement,
+    self, Expr, ExprTrait, Func, NullOrdering, OnConflict, Order, Query, SelectStatement,
 };
 use sea_orm::{ConnectionTrait, DbBackend, Statement};
 
@@ -150,20 +149,13 @@ impl Dialect {
                 row.get::<Option<f64>>(index)?.map(from_float).transpose()?.into()
             }
             Storage::Decimal => row.decimal(index)?.map(|number| number.normalize()).into(),
-            Storage::Date => row.get::<Option<NaiveDate>>(index)?.into(),
+            Storage::Date => row.temporal(index, |text| text.parse::<NaiveDate>().ok())?.into(),
             Storage::Datetime => {
-                row.get::<Option<NaiveDateTime>>(index)?.map(|moment| moment.and_utc()).into()
+                row.temporal(index, parse_moment)?.map(|moment| moment.and_utc()).into()
             }
-            Storage::Time => row.get::<Option<NaiveTime>>(index)?.into(),
+            Storage::Time => row.temporal(index, |text| text.parse::<NaiveTime>().ok())?.into(),
             _ => row.get::<Option<String>>(index)?.into(),
         })
-    }
-
-    /// The text of an insert of many rows, after whose failure the transaction rolls back anyway.
-    pub(crate) fn bulk_insert(self, insert: &InsertStatement) -> String {
-        let text = self.0.build(insert).sql;
-        // SQLite would first copy each page, to be able to take back this statement alone.
-        if self.0 == Sqlite { text.replacen("INSERT", "INSERT OR FAIL", 1) } else { text }
     }
 
     /// Lets this process keep the indexes of a long import in memory.
@@ -182,4 +174,9 @@ impl Dialect {
         }
         Ok(())
     }
+}
+
+fn parse_moment(text: &str) -> Option<NaiveDateTime> {
+    let (date, time) = text.split_once([' ', 'T'])?;
+    Some(NaiveDateTime::new(date.parse().ok()?, time.parse().ok()?))
 }

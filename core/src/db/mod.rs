@@ -8,6 +8,7 @@ mod dialect;
 mod exact_sum;
 mod failure;
 mod functions;
+mod insert;
 mod queue;
 mod sandbox;
 mod server;
@@ -20,13 +21,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use sea_orm::sea_query::DynIden;
-use sea_orm::{ConnectionTrait, DatabaseConnection, Statement};
+use sea_orm::{DatabaseConnection, Statement};
 
 pub(crate) use self::appender::NewRow;
 pub use self::cells::Cells;
 pub use self::conn::Conn;
 pub(crate) use self::ddl::{Column, ColumnType};
 pub(crate) use self::dialect::{Dialect, Lock};
+pub(crate) use self::insert::Insert;
 pub use self::sandbox::SqlProtection;
 pub(crate) use self::sandbox::{
     Cell, Harvest, LONGEST_HAYSTACK, LONGEST_NEEDLE, LONGEST_TEXT, Sandbox, Shape,
@@ -83,10 +85,9 @@ impl Database {
 
     /// Inserts rows that cannot conflict with anything, and returns once they are all durable.
     pub(crate) async fn append(&self, mut rows: Vec<NewRow>) -> Result<()> {
-        let backend = self.readers.get_database_backend();
         match &self.writers {
             Writers::One(writer) => {
-                let statements = rows.into_iter().map(|row| row.statement(backend));
+                let statements = rows.into_iter().map(NewRow::statement);
                 writer.append(statements.inspect(trace).collect()).await
             }
             Writers::Many(server) if matches!(&rows[..], [only] if only.is_small()) => {
@@ -95,7 +96,7 @@ impl Database {
             Writers::Many(_) => {
                 let conn = self.begin().await?;
                 for row in rows {
-                    conn.write_raw(row.statement(backend)).await?;
+                    conn.write_raw(row.statement()).await?;
                 }
                 conn.commit(false).await
             }

@@ -74,6 +74,7 @@ impl Meta {
             sort_descending: true,
             indexes: Vec::new(),
             warnings: std::mem::take(&mut from.warnings),
+            texts: Default::default(),
             tree,
             fields,
             tables,

@@ -223,8 +223,11 @@ impl Field {
 
     /// The column that holds this field folded, where a unique index must ignore case.
     pub(crate) fn key_column(&self) -> Option<DynIden> {
-        let is_keyed = self.unique && self.kind.is_text() && !self.is_virtual;
-        is_keyed.then(|| identifier(&format!("{}:key", self.name)))
+        self.is_keyed().then(|| identifier(&format!("{}:key", self.name)))
+    }
+
+    pub(crate) fn is_keyed(&self) -> bool {
+        self.unique && self.kind.is_text() && !self.is_virtual
     }
 }
 

@@ -11,7 +11,7 @@ mod naming;
 mod schema;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use sea_orm::sea_query::DynIden;
 
@@ -23,6 +23,7 @@ pub(crate) use self::field_type::Storage;
 pub(crate) use self::naming::{Naming, Series};
 pub(crate) use self::schema::Schema;
 use crate::app::{Controller, Nature};
+use crate::store::Texts;
 use crate::{Error, Operation, Result};
 
 /// The DocTypes that definitions and scripts are stored in. They are needed to read any
@@ -90,6 +91,7 @@ pub struct Meta {
     pub(crate) controller: Controller,
     /// What the definition asks for but the engine does not enforce.
     pub(crate) warnings: Vec<String>,
+    pub(crate) texts: OnceLock<Texts>,
     slots: ByName<usize>,
     layout: Vec<layout::Entry>,
 }

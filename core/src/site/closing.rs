@@ -1,5 +1,9 @@
 //! Ending in good order: work that must not be cut off, and closing the database after it.
 
+use std::future::poll_fn;
+
+use futures_util::future::BoxFuture;
+use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
@@ -14,6 +18,24 @@ pub(super) struct Closing {
 }
 
 #[doc(hidden)]
+struct SpawnOnDrop<T: Send + 'static> {
+    task: Option<BoxFuture<'static, T>>,
+    running: watch::Receiver<()>,
+    runtime: Handle,
+}
+
+impl<T: Send> Drop for SpawnOnDrop<T> {
+    fn drop(&mut self) {
+        if let Some(task) = self.task.take() {
+            let running = self.running.clone();
+            self.runtime.spawn(async move {
+                let _running = running;
+                task.await
+            });
+        }
+    }
+}
+
 impl Site {
     /// Starts a task that goes on whether or not anyone waits for it, and that a stopping server
     /// lets finish.
@@ -26,6 +48,22 @@ impl Site {
             let _running = running;
             task.await
         })
+    }
+
+    /// As [`spawn`](Self::spawn), for a task so brief that handing it to another thread would be
+    /// much of its cost. It runs as part of its caller, for as long as that waits for it.
+    #[doc(hidden)]
+    pub async fn see_through<T: Send + 'static>(&self, task: BoxFuture<'static, T>) -> T {
+        let (running, runtime) = (self.0.closing.tasks.subscribe(), Handle::current());
+        let mut unfinished = SpawnOnDrop { task: Some(task), running, runtime };
+        poll_fn(|context| {
+            // Taken out, so that one that panics is not run again.
+            let mut task = unfinished.task.take().expect("it is not polled after its end");
+            let progress = task.as_mut().poll(context);
+            unfinished.task = progress.is_pending().then_some(task);
+            progress
+        })
+        .await
     }
 
     /// Tells whatever runs on this handle to finish what it is doing, and to start nothing more.

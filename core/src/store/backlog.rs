@@ -8,11 +8,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use sea_orm::sea_query::{self, Expr, InsertStatement};
-use sea_orm::{ConnectionTrait, Statement};
+use sea_orm::{ConnectionTrait, Statement, sea_query};
 
 use super::series;
-use crate::db::Dialect;
+use crate::db::Insert;
 use crate::{Conn, Document, Meta};
 
 /// More rows in a statement gain nothing.
@@ -39,12 +38,8 @@ pub(crate) struct Backlog {
 pub(crate) type TargetKey = (String, String, String);
 
 struct Rows {
-    /// Without values.
-    insert: InsertStatement,
-    width: usize,
+    insert: Insert,
     values: Vec<sea_query::Value>,
-    /// By number of rows.
-    texts: HashMap<usize, String>,
 }
 
 #[derive(Default)]
@@ -57,18 +52,14 @@ pub(super) struct Counter {
 }
 
 impl Backlog {
-    /// `shape` gives the statement without its values, and the number of its columns.
     pub(super) fn add(
         &mut self,
         table: &str,
-        shape: impl FnOnce() -> (InsertStatement, usize),
+        insert: impl FnOnce() -> Insert,
         values: impl Iterator<Item = sea_query::Value>,
     ) {
-        let rows = self.tables.entry(table.to_owned()).or_insert_with(|| {
-            let (insert, width) = shape();
-            Rows { insert, width, values: Vec::new(), texts: HashMap::new() }
-        });
-        rows.values.extend(values);
+        let new = || Rows { insert: insert(), values: Vec::new() };
+        self.tables.entry(table.to_owned()).or_insert_with(new).values.extend(values);
     }
 
     pub(crate) fn has_rows_of(&self, meta: &Meta) -> bool {
@@ -80,7 +71,7 @@ impl Backlog {
         let backend = conn.get_database_backend();
         let mut statements = Vec::new();
         for rows in self.tables.values_mut() {
-            rows.drain(conn, &mut statements);
+            rows.drain(&mut statements);
         }
         for (prefix, counter) in &mut self.counters {
             if std::mem::take(&mut counter.is_unwritten) {
@@ -122,24 +113,15 @@ impl Backlog {
 }
 
 impl Rows {
-    fn drain(&mut self, conn: &Conn, statements: &mut Vec<Statement>) {
-        let backend = conn.get_database_backend();
-        let most = MOST_ROWS.min(Dialect::MOST_VALUES / self.width);
+    fn drain(&mut self, statements: &mut Vec<Statement>) {
+        let (most, width) = (MOST_ROWS.min(self.insert.most_rows()), self.insert.width());
         let mut values = self.values.drain(..);
         while values.len() > 0 {
-            let count = match most.min(values.len() / self.width) {
+            let count = match most.min(values.len() / width) {
                 count @ ..=FEW_ROWS => count,
                 count => 1 << count.ilog2(),
             };
-            let text = self.texts.entry(count).or_insert_with(|| {
-                let mut insert = self.insert.clone();
-                for _ in 0..count {
-                    insert.values_panic(std::iter::repeat_n(Expr::val(0), self.width));
-                }
-                conn.dialect().bulk_insert(&insert)
-            });
-            let values = values.by_ref().take(count * self.width);
-            statements.push(Statement::from_sql_and_values(backend, text.clone(), values));
+            statements.push(self.insert.statement(values.by_ref().take(count * width).collect()));
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use sea_orm::sea_query::{Expr, ExprTrait, Order, Query, SelectStatement};
 
-use super::{DOC, is_named};
+use super::{DOC, Texts, is_named};
 use crate::db::{Dialect, Lock};
 use crate::meta::slot;
 use crate::permission::Rule;
@@ -45,12 +45,12 @@ pub(crate) async fn load_checked(
         conn.write_raw(conn.dialect().locking(&row, lock)).await?;
     }
     let (dialect, is_it) = (conn.dialect(), is_named(conn.dialect(), DOC, meta, &[name]));
-    let mut own = select_columns(meta);
+    let mut own = select_columns(dialect, meta);
     own.and_where(is_it.clone()).exprs(verdict_columns(rules));
     let rows = meta.children().map(|(table, child)| {
         let stored_name = select(meta).column((DOC, "name")).and_where(is_it.clone()).take();
         let is_its = Expr::col((DOC, "parent")).eq(stored_name);
-        dialect.locking(&select_rows(meta, table, child, is_its), Lock::None)
+        dialect.locking(&select_rows(dialect, meta, table, child, is_its), Lock::None)
     });
     let queries = std::iter::once(dialect.locking(&own, lock)).chain(rows).collect();
     let mut found = conn.rows_of_each(queries).await?.into_iter();
@@ -85,7 +85,7 @@ pub(crate) async fn load_all(
     meta: &Arc<Meta>,
     condition: Option<Expr>,
 ) -> Result<Vec<Document>> {
-    let mut query = select_columns(meta);
+    let mut query = select_columns(conn.dialect(), meta);
     query
         .and_where_option(condition)
         .order_by((DOC, "creation"), Order::Asc)
@@ -104,7 +104,7 @@ async fn load_rows(conn: &Conn, meta: &Meta, docs: &mut [Document]) -> Result<()
         docs.iter().enumerate().map(|(at, doc)| (doc.name().to_owned(), at)).collect();
     for (table, child) in meta.children() {
         let is_theirs = Expr::col((DOC, "parent")).is_in(parents.keys());
-        for row in conn.rows(&select_rows(meta, table, child, is_theirs)).await? {
+        for row in conn.rows(&select_rows(conn.dialect(), meta, table, child, is_theirs)).await? {
             let row = decode(conn.dialect(), child, &row)?;
             if let Some(at) = row.at(slot::PARENT).as_text().and_then(|name| parents.get(name)) {
                 docs[*at].tables[table.slot].push(row);
@@ -114,8 +114,14 @@ async fn load_rows(conn: &Conn, meta: &Meta, docs: &mut [Document]) -> Result<()
     Ok(())
 }
 
-fn select_rows(meta: &Meta, table: &Field, child: &Meta, of_parents: Expr) -> SelectStatement {
-    select_columns(child)
+fn select_rows(
+    dialect: Dialect,
+    meta: &Meta,
+    table: &Field,
+    child: &Meta,
+    of_parents: Expr,
+) -> SelectStatement {
+    select_columns(dialect, child)
         .and_where(of_parents)
         .and_where(Expr::col((DOC, "parenttype")).eq(&meta.name))
         .and_where(Expr::col((DOC, "parentfield")).eq(&table.name))
@@ -123,8 +129,8 @@ fn select_rows(meta: &Meta, table: &Field, child: &Meta, of_parents: Expr) -> Se
         .take()
 }
 
-fn select_columns(meta: &Meta) -> SelectStatement {
-    select(meta).columns(meta.columns().map(|field| (DOC, field.column.clone()))).take()
+fn select_columns(dialect: Dialect, meta: &Meta) -> SelectStatement {
+    select(meta).expr(Texts::of(dialect, meta).every_column()).take()
 }
 
 fn decode(dialect: Dialect, meta: &Arc<Meta>, row: &Cells) -> Result<Document> {

@@ -13,6 +13,7 @@ mod scan;
 pub(crate) mod search_index;
 mod series;
 mod sync;
+mod texts;
 mod tree;
 
 use sea_orm::sea_query::{DynIden, Expr, ExprTrait};
@@ -28,6 +29,7 @@ pub(crate) use self::replace::replace;
 pub(crate) use self::save::{delete, delete_where, insert, new_row, update};
 pub(crate) use self::series::{advance_series, next_in_series};
 pub(crate) use self::sync::{Plan, sync_table};
+pub(crate) use self::texts::Texts;
 pub(crate) use self::tree::{Kin, kin, place_in_tree, remove_from_tree};
 use crate::db::Dialect;
 use crate::meta::slot;

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use sea_orm::ConnectionTrait;
-use sea_orm::sea_query::{self, DynIden, Expr, ExprTrait, InsertStatement, Query};
+use sea_orm::sea_query::{self, Expr, ExprTrait, Query};
 
+use super::texts::{Texts, columns};
 use super::{Backlog, search_index};
 use crate::change::paired_rows;
 use crate::db::{Dialect, NewRow};
@@ -21,43 +22,32 @@ pub(crate) async fn insert(conn: &Conn, doc: &Document) -> Result<()> {
 }
 
 async fn insert_all(conn: &Conn, meta: &Meta, docs: &[&Document]) -> Result<()> {
-    if docs.is_empty() {
-        return Ok(());
-    }
     let dialect = conn.dialect();
-    let wait = |backlog: &mut Backlog| {
-        for doc in docs {
-            backlog.free_names(meta).remove(&fold(doc.name()));
-        }
-        let values = docs.iter().flat_map(|doc| row(dialect, meta, doc));
-        backlog.add(&meta.table.inner(), || empty_insert(meta), values);
-    };
+    let insert = &Texts::of(dialect, meta).insert;
     // Only its index checks a row's unique field, and a refusal must come with its own document.
-    let may_wait = !meta.is_child || !meta.columns().any(|it| it.unique && !it.is_standard);
-    if may_wait && conn.backlog(wait).is_some() {
+    let may_wait = || !meta.is_child || !meta.columns().any(|it| it.unique && !it.is_standard);
+    let wait = |backlog: &mut Backlog| {
+        may_wait().then(|| {
+            let free = backlog.free_names(meta);
+            docs.iter().for_each(|doc| _ = free.remove(&fold(doc.name())));
+            let values = docs.iter().flat_map(|doc| row(dialect, meta, doc));
+            backlog.add(&meta.table.inner(), || insert.in_bulk(), values);
+        })
+    };
+    if conn.backlog(wait).flatten().is_some() {
         return Ok(());
     }
-    let (empty, width) = empty_insert(meta);
-    for docs in docs.chunks(Dialect::MOST_VALUES / width) {
-        let mut insert = empty.clone();
-        for doc in docs {
-            insert.values_panic(row(dialect, meta, doc).map(Expr::from));
-        }
-        conn.write_rows(&insert).await?;
+    for docs in docs.chunks(insert.most_rows()) {
+        let values = docs.iter().flat_map(|doc| row(dialect, meta, doc)).collect();
+        conn.write_raw(insert.statement(values)).await?;
     }
     Ok(())
 }
 
 /// For a document that has no tables.
 pub(crate) fn new_row(dialect: Dialect, meta: &Meta, doc: &Document) -> NewRow {
-    NewRow { insert: empty_insert(meta).0, values: row(dialect, meta, doc).collect() }
-}
-
-/// Also gives the number of its columns.
-fn empty_insert(meta: &Meta) -> (InsertStatement, usize) {
-    let columns: Vec<_> = meta.columns().flat_map(columns).collect();
-    let width = columns.len();
-    (Query::insert().into_table(meta.table.clone()).columns(columns).take(), width)
+    let insert = Texts::of(dialect, meta).insert.clone();
+    NewRow { insert, values: row(dialect, meta, doc).collect() }
 }
 
 fn row<'d>(
@@ -161,17 +151,12 @@ pub(crate) async fn delete_where(conn: &Conn, meta: &Meta, condition: Expr) -> R
     Ok(conn.execute(&delete).await?.rows_affected())
 }
 
-/// A field's column and, if it has one, its key column.
-fn columns(field: &Field) -> impl Iterator<Item = DynIden> + use<> {
-    std::iter::once(field.column.clone()).chain(field.key_column())
-}
-
 /// What a value puts in each of its field's [`columns`].
 fn cells(
     dialect: Dialect,
     field: &Field,
     value: &Value,
 ) -> impl Iterator<Item = sea_query::Value> + use<> {
-    let key = (field.key_column()).map(|_| value.as_text().map(fold).into());
+    let key = field.is_keyed().then(|| value.as_text().map(fold).into());
     std::iter::once(dialect.encode(field.kind.storage(), value)).chain(key)
 }

@@ -7,7 +7,7 @@ use super::Backlog;
 use super::scan::Scan;
 use crate::app::Nature;
 use crate::attached::ATTACHED;
-use crate::db::Dialect;
+use crate::db::{Dialect, Insert};
 use crate::meta::{Storage, slot};
 use crate::search::words;
 use crate::{Conn, Document, Field, FieldType, Meta, Result, Value, secret};
@@ -126,7 +126,8 @@ async fn add(conn: &Conn, meta: &Meta, entries: Vec<Entry<'_>>) -> Result<()> {
     let wait = |backlog: &mut Backlog| {
         let cells =
             rows.iter().flat_map(|(name, field, token)| [meta.name.as_str(), name, field, token]);
-        backlog.add(TOKENS, || (empty_insert(), COLUMNS.len()), cells.map(Into::into));
+        let insert = || Insert::new(conn.dialect(), empty_insert(), COLUMNS.len()).in_bulk();
+        backlog.add(TOKENS, insert, cells.map(Into::into));
     };
     if conn.backlog(wait).is_some() {
         return Ok(());

@@ -1,6 +1,5 @@
 //! Appending to a [log](crate::App::log) and pruning it. A log has no hooks, so neither needs an edit.
 
-use sea_orm::ConnectionTrait;
 use sea_orm::sea_query::{Expr, ExprTrait};
 
 use super::persist::stamp;
@@ -27,7 +26,7 @@ impl Tx {
             return self.site.database().append(rows).await;
         }
         for row in rows {
-            self.conn.write_raw(row.statement(self.conn.get_database_backend())).await?;
+            self.conn.write_raw(row.statement()).await?;
         }
         Ok(())
     }

@@ -6,13 +6,16 @@
 //! - a tool's arguments, because rmcp would copy them several times over, and would turn away
 //!   ill-typed ones before the call could be logged;
 //! - a tool's result, which it would copy too.
+//!
+//! rmcp starts a service of several tasks for each request. A call in which it would find nothing
+//! to check, and to whose result it would add nothing, is answered without it.
 
 use std::net::IpAddr;
 use std::sync::Arc;
 
 use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
-use actix_web::http::header::HeaderMap;
+use actix_web::http::header::{HeaderMap, HeaderValue};
 use actix_web::web::Bytes;
 use http_body_util::{BodyExt, Full};
 use rmcp::ErrorData;
@@ -20,7 +23,7 @@ use rmcp::model::{ErrorCode, ProtocolVersion};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value, json};
 use synapse_mcp::{Agents, Caller};
 
@@ -34,7 +37,10 @@ const VERSION_HEADER: &str = "mcp-protocol-version";
 const MIRRORED_HEADERS: [&str; 3] = [VERSION_HEADER, "mcp-method", "mcp-name"];
 const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 
-pub(super) struct Bridge(StreamableHttpService<Handler, NeverSessionManager>);
+pub(super) struct Bridge {
+    agents: Agents,
+    service: StreamableHttpService<Handler, NeverSessionManager>,
+}
 
 impl Bridge {
     pub(super) fn new(agents: Agents) -> Self {
@@ -44,8 +50,9 @@ impl Bridge {
             // The host and the size were checked on the way here.
             .disable_allowed_hosts()
             .with_max_request_body_bytes(usize::MAX);
-        let handler = move || Ok(Handler::new(agents.clone()));
-        Self(StreamableHttpService::new(handler, Arc::default(), config))
+        let served = agents.clone();
+        let handler = move || Ok(Handler::new(served.clone()));
+        Self { agents, service: StreamableHttpService::new(handler, Arc::default(), config) }
     }
 
     pub(super) async fn answer(
@@ -72,6 +79,14 @@ impl Bridge {
         }
         let arguments = if method == "tools/call" { take_arguments(&mut params) } else { None };
         let exchange = Arc::new(Exchange::new(caller, address, arguments));
+        if method == "tools/call" && is_plain(headers, &params) {
+            let tool = params["name"].as_str().unwrap_or_default().to_owned();
+            let error = exchange.call(&self.agents, tool).await.err();
+            let error = error.map(|error| to_raw_value(&error)).transpose().map_err(fault)?;
+            let empty = serde_json::from_str("{}").map_err(fault)?;
+            let outcome = error.as_deref().map_or(Outcome::Result(empty), Outcome::Error);
+            return respond(&id, &exchange, StatusCode::OK, outcome);
+        }
 
         let mut stand_in = http::Request::post("/")
             .header("host", "localhost")
@@ -86,26 +101,20 @@ impl Bridge {
         let message = json!({"jsonrpc": "2.0", "id": 0, "method": method, "params": params});
         let stand_in = stand_in.body(Full::new(Bytes::from(message.to_string())));
 
-        let (head, body) = self.0.handle(stand_in.map_err(fault)?).await.into_parts();
+        let (head, body) =
+            Box::pin(self.service.handle(stand_in.map_err(fault)?)).await.into_parts();
         let Ok(body) = body.collect().await.map(|body| body.to_bytes());
-        if exchange.found_site_busy() {
-            return Err(Refusal::Outage(Outage::Busy));
-        }
         let status = StatusCode::from_u16(head.status.as_u16()).map_err(fault)?;
         let outcome = match serde_json::from_slice(&body).map_err(fault)? {
-            Answer { result: Some(frame), .. } if let Some(body) = exchange.result() => {
-                let result = Outcome::Result(ToolResult::new(frame, body).map_err(fault)?);
-                return Ok(HttpResponse::build(status).json(Response::new(Some(&id), result)));
-            }
-            Answer { result: Some(result), .. } => Outcome::Result(result),
-            Answer { error, .. } => Outcome::Error(error.ok_or_else(|| fault("no outcome"))?),
+            Reply { result: Some(result), .. } => Outcome::Result(result),
+            Reply { error, .. } => Outcome::Error(error.ok_or_else(|| fault("no outcome"))?),
         };
-        Ok(HttpResponse::build(status).json(Response::new(Some(&id), outcome)))
+        respond(&id, &exchange, status, outcome)
     }
 }
 
 #[derive(Deserialize)]
-struct Answer<'a> {
+struct Reply<'a> {
     #[serde(borrow)]
     result: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -115,19 +124,50 @@ struct Answer<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct ToolResult<'a> {
-    /// What rmcp says of a result in this revision, and the result as text.
+    content: [Text<'a>; 1],
+    structured_content: &'a RawValue,
+    is_error: bool,
+    /// What else the revision has in a result.
     #[serde(flatten)]
     frame: Map<String, Value>,
-    structured_content: &'a Value,
 }
 
-impl<'a> ToolResult<'a> {
-    fn new(frame: &RawValue, body: &'a Value) -> serde_json::Result<Self> {
-        let mut frame: Map<_, _> = serde_json::from_str(frame.get())?;
-        let text = [("type", "text".to_owned()), ("text", serde_json::to_string(body)?)];
-        frame.insert("content".to_owned(), vec![Value::from_iter(text)].into());
-        Ok(Self { frame, structured_content: body })
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "text")]
+struct Text<'a> {
+    text: &'a str,
+}
+
+fn respond(
+    id: &RawValue,
+    exchange: &Exchange,
+    status: StatusCode,
+    outcome: Outcome<&RawValue>,
+) -> Result<HttpResponse, Refusal> {
+    if exchange.found_site_busy() {
+        return Err(Refusal::Outage(Outage::Busy));
     }
+    let (Outcome::Result(frame), Some(answer)) = (&outcome, exchange.result()) else {
+        return Ok(HttpResponse::build(status).json(Response::new(Some(id), outcome)));
+    };
+    let mut frame: Map<_, _> = serde_json::from_str(frame.get()).map_err(fault)?;
+    frame.retain(|key, _| key != "content" && key != "isError");
+    let result = ToolResult {
+        content: [Text { text: answer.text().get() }],
+        structured_content: answer.text(),
+        is_error: answer.is_error,
+        frame,
+    };
+    Ok(HttpResponse::build(status).json(Response::new(Some(id), Outcome::Result(result))))
+}
+
+/// Revisions with a handshake repeat nothing in headers, and add nothing to a tool's result.
+fn is_plain(headers: &HeaderMap, params: &Map<String, Value>) -> bool {
+    let has_handshake = |named: &HeaderValue| {
+        VERSIONS.iter().any(|version| version.has_initialize() && named == version.as_str())
+    };
+    headers.get_all(VERSION_HEADER).all(has_handshake)
+        && params.get("_meta").is_none_or(|meta| meta.get(VERSION_KEY).is_none())
 }
 
 /// rmcp checks a version in `_meta`, but answers one that is only in the header with plain text.

@@ -13,7 +13,7 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
-use synapse_mcp::{Agents, Caller, INSTRUCTIONS, ToolSpec};
+use synapse_mcp::{Agents, Answer, Caller, INSTRUCTIONS, ToolSpec};
 
 use crate::outage::Outage;
 
@@ -31,7 +31,7 @@ pub(super) struct Exchange {
     caller: Caller,
     address: Option<IpAddr>,
     arguments: Mutex<Option<Value>>,
-    result: OnceLock<Value>,
+    result: OnceLock<Answer>,
     site_busy: AtomicBool,
 }
 
@@ -42,13 +42,23 @@ impl Exchange {
     }
 
     /// What a tool gave, which rmcp's answer is then without.
-    pub(super) fn result(&self) -> Option<&Value> {
+    pub(super) fn result(&self) -> Option<&Answer> {
         self.result.get()
     }
 
     /// rmcp has no way to answer 503.
     pub(super) fn found_site_busy(&self) -> bool {
         self.site_busy.load(Ordering::Acquire)
+    }
+
+    pub(super) async fn call(&self, agents: &Agents, tool: String) -> Result<(), ErrorData> {
+        let answer = agents.call(self.caller.clone(), self.address, tool, self.take_arguments());
+        let answer = answer.await.map_err(|error| self.fail(error))?;
+        if answer.unknown_tool {
+            let message = answer.body["error"].as_str().unwrap_or("Unknown tool");
+            return Err(ErrorData::invalid_params(message.to_owned(), None));
+        }
+        self.result.set(answer).map_err(|_| internal_error())
     }
 
     fn of(context: &RequestContext<RoleServer>) -> Result<&Self, ErrorData> {
@@ -116,17 +126,8 @@ impl ServerHandler for Handler {
         call: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let exchange = Exchange::of(&context)?;
-        let (caller, tool) = (exchange.caller.clone(), call.name.into_owned());
-        let answer = self.agents.call(caller, exchange.address, tool, exchange.take_arguments());
-        let answer = answer.await.map_err(|error| exchange.fail(error))?;
-        if answer.unknown_tool {
-            let message = answer.body["error"].as_str().unwrap_or("Unknown tool");
-            return Err(ErrorData::invalid_params(message.to_owned(), None));
-        }
-        exchange.result.set(answer.body).map_err(|_| internal_error())?;
-        let mut result = CallToolResult::success(Vec::new()).with_meta(result_meta(&context));
-        result.is_error = Some(answer.is_error);
+        Exchange::of(&context)?.call(&self.agents, call.name.into_owned()).await?;
+        let result = CallToolResult::success(Vec::new()).with_meta(result_meta(&context));
         Ok(result.into())
     }
 

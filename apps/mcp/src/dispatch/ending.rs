@@ -1,6 +1,9 @@
 //! How a call ended, as its caller is told and as the log records it.
 
+use std::sync::OnceLock;
+
 use serde_json::json;
+use serde_json::value::{RawValue, to_raw_value};
 use synapse_core::{Actor, Document, Json, Object, Result, Tx};
 
 use super::Host;
@@ -16,6 +19,19 @@ pub struct Answer {
     pub unknown_tool: bool,
     /// `success`, or the failure's `code`.
     pub(crate) outcome: &'static str,
+    text: OnceLock<Box<RawValue>>,
+}
+
+impl Answer {
+    /// The body as compact JSON.
+    pub fn text(&self) -> &RawValue {
+        self.text.get_or_init(|| to_raw_value(&self.body).expect("a JSON value can be written"))
+    }
+
+    pub(super) fn body_mut(&mut self) -> &mut Json {
+        self.text.take();
+        &mut self.body
+    }
 }
 
 pub(crate) struct Ending {
@@ -77,6 +93,12 @@ impl Ending {
                 body.entry(key).or_insert(value);
             }
         }
-        Answer { body: body.into(), is_error, unknown_tool: entry.tool.is_none(), outcome }
+        Answer {
+            body: body.into(),
+            is_error,
+            unknown_tool: entry.tool.is_none(),
+            outcome,
+            text: OnceLock::new(),
+        }
     }
 }

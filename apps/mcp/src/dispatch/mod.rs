@@ -39,8 +39,7 @@ impl Agents {
     }
 
     /// Fails only where no row could be logged, and then nothing was changed unless the error is
-    /// `Unconfirmed`. The call runs on its own task, so it is finished and logged even if the
-    /// client has gone.
+    /// `Unconfirmed`. The call is finished and logged even if the client has gone.
     pub async fn call(
         &self,
         caller: Caller,
@@ -65,13 +64,16 @@ impl Agents {
 
     async fn spawn(&self, entry: Entry) -> Result<Answer> {
         self.counter.note_call(self);
-        let agents = self.clone();
+        let (agents, is_brief) = (self.clone(), entry.tool.as_ref().is_some_and(|it| it.is_brief));
         let call = async move {
             let answer = agents.dispatch(&entry).await;
             agents.report(&entry, answer.as_ref().ok());
             answer
         };
-        self.site.spawn(call).await.map_err(Error::internal)?
+        match is_brief {
+            true => self.site.see_through(Box::pin(call)).await,
+            false => self.site.spawn(call).await.map_err(Error::internal)?,
+        }
     }
 
     fn report(&self, entry: &Entry, answer: Option<&Answer>) {
@@ -111,8 +113,8 @@ impl Agents {
             log::append(&reader, &self.system, rows).await?;
         }
         let mut answer = ending.answer(entry);
-        if entry.is_for_model {
-            Box::pin(self.fit(entry, &mut answer.body)).await;
+        if entry.is_for_model && answer.text().get().len() > MOST_BYTES {
+            Box::pin(self.fit(entry, answer.body_mut())).await;
         }
         Ok(answer)
     }

@@ -200,10 +200,9 @@ fn reason(error: &Error, may_hold_values: bool) -> String {
 
 /// The changes of one document over several writes: each value's first `from` and last `to`.
 fn merged(tx: &Tx, changes: &[&Change]) -> Json {
-    let mut all = synapse_core::Object::new();
-    for (key, change) in
-        changes.iter().flat_map(|change| change.describe(tx.format(DateStyle::Iso)))
-    {
+    let mut described = changes.iter().map(|change| change.describe(tx.format(DateStyle::Iso)));
+    let mut all = described.next().unwrap_or_default();
+    for (key, change) in described.flatten() {
         match all.get_mut(&key) {
             Some(earlier) => earlier["to"] = change["to"].clone(),
             None => drop(all.insert(key, change)),

@@ -45,10 +45,14 @@ impl<'a> Mask<'a> {
 
     /// A key may be a path, such as `logins[row].password`.
     fn is_secret(&self, key: &str) -> bool {
-        let field = key.rsplit('.').next().unwrap_or(key).trim().to_lowercase();
-        let squeezed = field.replace(['_', '-', ' '], "");
-        self.password_fields.contains(&field)
-            || SECRET_WORDS.iter().any(|word| squeezed.contains(word))
+        let mut field = key.rsplit('.').next().unwrap_or(key).trim().to_lowercase();
+        if self.password_fields.contains(&field) {
+            return true;
+        }
+        field.retain(|it| !matches!(it, '_' | '-' | ' '));
+        // In so short a text, this is over before `contains` would have set up its search.
+        let mut tails = (0..field.len()).map(|at| &field.as_bytes()[at..]);
+        tails.any(|tail| SECRET_WORDS.iter().any(|word| tail.starts_with(word.as_bytes())))
     }
 
     fn names_a_secret(&self, json: &Json) -> bool {

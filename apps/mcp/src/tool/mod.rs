@@ -31,6 +31,8 @@ pub(crate) trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     const KIND: Option<&'static str> = None;
     /// One that is not is hidden from MCP. See [`Agents::call_unlisted`].
     const IS_LISTED: bool = true;
+    /// It only reads, and leaves any long work to the database.
+    const IS_BRIEF: bool = false;
 
     /// A switch or grant of the tool's own. Whoever fails it is not offered the tool.
     fn admit(_grants: &Grants) -> Result<()> {

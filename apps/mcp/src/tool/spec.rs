@@ -29,6 +29,7 @@ pub struct ToolSpec {
     /// As the log names it.
     pub(crate) kind: &'static str,
     pub(crate) is_listed: bool,
+    pub(crate) is_brief: bool,
     /// Those that the tool does not declare itself.
     controls: Vec<String>,
     admit: Admit,
@@ -66,6 +67,7 @@ impl ToolSpec {
                 None => "Other",
             }),
             is_listed: T::IS_LISTED,
+            is_brief: T::IS_BRIEF,
             ..Self::new(declaration, T::EFFECT, Arc::new(T::admit), Arc::new(read))
         }
     }
@@ -117,6 +119,7 @@ impl ToolSpec {
             action: None,
             kind: "Custom",
             is_listed: true,
+            is_brief: false,
             controls,
             admit,
             read,

@@ -28,6 +28,7 @@ impl Tool for GetDoc {
         "Reads one document with its tables. The row tools need each row's `name`.";
     const EFFECT: Effect = Effect::Reads;
     const ACTION: Option<Action> = Some(Action::Read);
+    const IS_BRIEF: bool = true;
 
     async fn run(self, call: Call<'_>) -> Result<Json> {
         let doc = call.tx.get(call.actor, &self.doctype, &self.name).await?;
@@ -66,6 +67,7 @@ impl Tool for GetValue {
         comes in parts: pass `next_start` as `start`.";
     const EFFECT: Effect = Effect::Reads;
     const ACTION: Option<Action> = Some(Action::Read);
+    const IS_BRIEF: bool = true;
 
     async fn run(self, call: Call<'_>) -> Result<Json> {
         let is_single = call.tx.doctype(&self.doctype).is_some_and(|meta| meta.is_single);
@@ -129,6 +131,7 @@ impl Tool for GetList {
         ignores case. Write dates as YYYY-MM-DD. To filter on a table's rows, name the field as \"items.item_code\".";
     const EFFECT: Effect = Effect::Reads;
     const ACTION: Option<Action> = Some(Action::Read);
+    const IS_BRIEF: bool = true;
 
     async fn run(self, call: Call<'_>) -> Result<Json> {
         let Self { doctype, filters, or_filters, fields, order_by, limit, start } = self;
@@ -161,6 +164,7 @@ impl Tool for GetCount {
     const DESCRIPTION: &str = "Counts all documents that get_list would find.";
     const EFFECT: Effect = Effect::Reads;
     const ACTION: Option<Action> = Some(Action::Read);
+    const IS_BRIEF: bool = true;
 
     async fn run(self, call: Call<'_>) -> Result<Json> {
         let query = Query { or_filters: self.or_filters.0, ..Query::new(self.filters.0, &[]) };

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use sea_orm::{ConnectionTrait, DbErr, Statement};
+use sea_orm::{DbErr, Statement};
 use tokio::task::JoinHandle;
 
 use super::Conn;
@@ -64,7 +64,7 @@ impl Conn {
         let handle = self.handle.clone();
         *writing = Some(tokio::spawn(async move {
             for statement in statements {
-                handle.track(handle.executor().execute_raw(statement)).await?;
+                handle.execute(statement).await?;
             }
             Ok(())
         }));

@@ -2,6 +2,7 @@
 
 use futures_util::future::BoxFuture;
 use sea_orm::{ConnectionTrait, DbErr, Statement, StatementBuilder};
+use tokio::task::consume_budget;
 
 use super::{Conn, Handle};
 use crate::Result;
@@ -41,6 +42,8 @@ impl Conn {
     }
 
     pub(super) async fn query_now(&self, queries: Vec<Statement>) -> Result<Vec<Vec<Cells>>> {
+        // Work that never waits must still let other tasks have its thread now and then.
+        consume_budget().await;
         self.check_usable()?;
         let queries: Vec<_> = queries.into_iter().map(|query| self.announce(query)).collect();
         let attempt = match &*self.handle {
@@ -67,12 +70,18 @@ impl Conn {
     pub(super) async fn execute_now(&self, statement: Statement) -> Result<u64, DbErr> {
         self.check_usable()?;
         let statement = self.announce(statement);
-        if let Handle::Lease(lease) = &*self.handle
-            && let Some(rows) =
-                self.note_failure(lease.transaction().execute_in_place(&statement))?
+        self.note_failure(self.handle.execute(statement).await)
+    }
+}
+
+impl Handle {
+    pub(super) async fn execute(&self, statement: Statement) -> Result<u64, DbErr> {
+        consume_budget().await;
+        if let Handle::Lease(lease) = self
+            && let Some(rows) = lease.transaction().execute_in_place(&statement)?
         {
             return Ok(rows);
         }
-        Ok(self.run(self.executor().execute_raw(statement)).await?.rows_affected())
+        Ok(self.track(self.executor().execute_raw(statement)).await?.rows_affected())
     }
 }

@@ -45,11 +45,8 @@ pub(crate) fn size_of(value: &(impl serde::Serialize + ?Sized)) -> usize {
 }
 
 impl Agents {
-    /// It cannot fail, since the call may have committed.
+    /// For a body of more than [`MOST_BYTES`]. It cannot fail, since the call may have committed.
     pub(super) async fn fit(&self, entry: &Entry, body: &mut Json) {
-        if size_of(body) <= MOST_BYTES {
-            return;
-        }
         let start = entry.arguments.get("start").and_then(Json::as_u64).unwrap_or(0);
         if let Json::Object(result) = body
             && entry.tool.as_ref().is_some_and(|tool| tool.is_paged())
