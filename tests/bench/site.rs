@@ -23,7 +23,7 @@ pub(crate) struct Site {
 impl Site {
     pub(crate) fn init(folder: &Path, database: &Database) -> Self {
         fs::create_dir_all(folder).expect("a folder for the site");
-        let site = Self { folder: folder.to_owned(), address: free_address() };
+        let site = Self::at(folder);
         let mut init = site.command(&["init"]);
         if let Some(url) = database.source.new_url().expect("a new database") {
             init.args(["--database-url", &url]);
@@ -32,11 +32,8 @@ impl Site {
         site
     }
 
-    /// An earlier build may have made it.
-    pub(crate) fn reopen(folder: &Path) -> Self {
-        let site = Self { folder: folder.to_owned(), address: free_address() };
-        output_of(&mut site.command(&["migrate"]));
-        site
+    pub(crate) fn at(folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), address: free_address() }
     }
 
     pub(crate) fn import(&self, documents: impl IntoIterator<Item = Value>) -> Cost {
@@ -70,11 +67,10 @@ impl Site {
         self.serve_at(self.address).await
     }
 
-    /// Nodes of the site, under the address of the first.
+    /// Nodes on ports of their own, which all answer to the address of the first.
     pub(crate) async fn serve_nodes(&self, count: usize) -> Vec<Server> {
-        let (site, mut nodes) =
-            (Self { folder: self.folder.clone(), address: free_address() }, vec![]);
-        nodes.push(site.serve().await);
+        let site = Self::at(&self.folder);
+        let mut nodes = vec![site.serve().await];
         while nodes.len() < count {
             nodes.push(site.serve_at(free_address()).await);
         }

@@ -39,7 +39,7 @@ impl Filled {
             make(&folder, database, &dataset, log_rows).await;
             fs::write(is_whole, "").expect("room for a file");
         }
-        let site = Site::reopen(&folder);
+        let site = Site::at(&folder);
         let db = bulk::connect(&site.database_url()).await.expect("the site's database");
         invoices::end_at(&db, invoices).await.expect("removing new invoices");
         Self { site, dataset, db, log_rows }
