@@ -26,6 +26,7 @@ mod rows;
 mod scripts;
 mod size;
 mod sql;
+mod statements;
 mod support;
 mod tokens;
 mod undo;

@@ -15,6 +15,8 @@ pub(crate) mod mock;
 mod site;
 #[path = "../../../../../tests/common/sites.rs"]
 mod sites;
+#[path = "../../../../../tests/common/statements.rs"]
+mod statements;
 
 pub(crate) use serde_json::json;
 pub(crate) use synapse_core::Json;
@@ -22,6 +24,7 @@ pub(crate) use synapse_core::Json;
 pub(crate) use self::agent::Agent;
 pub(crate) use self::fuzzer::Fuzzer;
 pub(crate) use self::site::Workshop;
+pub(crate) use self::statements::statements_in;
 
 pub(crate) const FITTER: &str = "finn@example.com";
 pub(crate) const OWNER: &str = "olga@example.com";
