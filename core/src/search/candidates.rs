@@ -5,6 +5,7 @@ use std::collections::HashSet;
 
 use chrono::{DateTime, Utc};
 use sea_orm::JoinType;
+use sea_orm::sea_query::extension::mysql::{IndexHintScope, MySqlSelectStatementExt};
 use sea_orm::sea_query::{Asterisk, Expr, ExprTrait, Func, Order, Query, SelectStatement};
 
 use super::Hit;
@@ -48,7 +49,7 @@ pub(super) async fn having_all<'a>(
         for doctypes in searched.chunks_mut(COUNTS_PER_STATEMENT) {
             let mut counts = Query::select();
             for doctype in doctypes.iter() {
-                let mut tokens = doctype.tokens(HIT, walked_token(), &words[word]);
+                let mut tokens = doctype.walk(&words[word]);
                 // Without the order, MariaDB may look for a common word by reading every token.
                 tokens.column("name").order_by("token", Order::Asc).limit(most);
                 let mut count = Query::select();
@@ -146,9 +147,16 @@ impl<'a> Searched<'a> {
             true => walked_token(),
             false => beside(longest).expr(Func::min(other())).take().into(),
         };
-        let mut matches = self.tokens(HIT, walked_token(), &words[walked]);
+        let mut matches = self.walk(&words[walked]);
         matches.column((HIT, "name")).and_where(is_kept).limit(most);
         matches.order_by_expr(token, Order::Asc).order_by((HIT, "name"), Order::Desc).take()
+    }
+
+    /// MariaDB alone takes the hint. For a common word it would sort all of the DocType's tokens.
+    fn walk(&self, word: &str) -> SelectStatement {
+        let mut tokens = self.tokens(HIT, walked_token(), word);
+        tokens.force_index("synapse_search_token_by_word", IndexHintScope::All);
+        tokens
     }
 
     /// The tokens of readable fields that start with `word`.
