@@ -107,6 +107,11 @@ impl Dialect {
         };
     }
 
+    /// Whether an index that gives the start of an order leaves only its ties to be sorted.
+    pub(crate) fn sorts_ties_alone(self) -> bool {
+        self.0 != MySql
+    }
+
     pub(crate) fn encode(self, storage: Storage, value: &Value) -> sea_query::Value {
         match value {
             Value::Int(number) => (*number).into(),

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use sea_orm::sea_query::{Expr, Func, SelectStatement};
+use chrono::NaiveDateTime;
+use sea_orm::sea_query::{Expr, ExprTrait, Func, SelectStatement};
 
 use super::Query;
 use super::filters::joined_rows;
@@ -90,8 +91,11 @@ pub(super) async fn fetch(
         return Err(Error::input(format!("A list may have at most {MOST_FIELDS} fields.")));
     }
     let sources = names.iter().map(|name| resolve(name)).collect::<Result<Vec<_>>>()?;
+    let order = order(meta, access, query.order_by.as_deref())?;
+    let needs_bound = !dialect.sorts_ties_alone() && order[0] == ("modified", true);
+    let matches = needs_bound.then(|| select.clone());
     select.exprs(sources.iter().map(Source::column));
-    for (path, descending) in order(meta, access, query.order_by.as_deref())? {
+    for (path, descending) in order {
         let source = resolve(path)?;
         if source.field.slot == slot::NAME && matches!(source.meta.naming, Naming::Autoincrement) {
             dialect.order(&mut select, Func::char_length(source.column()).into(), descending);
@@ -110,7 +114,36 @@ pub(super) async fn fetch(
         storages.enumerate().map(|(at, storage)| dialect.decode(storage, row, at)).collect()
     };
     let names = names.into_iter().map(str::to_owned).collect();
-    Page::read(names, &tx.conn.rows(&select).await?, query.limit, decode)
+    let rows = match matches.zip(query.limit) {
+        Some((matches, limit)) => latest(tx, matches, select, limit, query.start).await?,
+        None => tx.conn.rows(&select).await?,
+    };
+    Page::read(names, &rows, query.limit, decode)
+}
+
+/// The rows of a `page` that has the latest first, where the database would sort all its `matches`.
+/// An index tells how far back the page reaches, and only rows since then are sorted.
+async fn latest(
+    tx: &Tx,
+    mut matches: SelectStatement,
+    page: SelectStatement,
+    limit: u32,
+    start: u32,
+) -> Result<Vec<Cells>> {
+    let modified = || Expr::col((DOC, "modified"));
+    tx.dialect().order(&mut matches, modified(), true);
+    matches.expr(modified()).limit(1).offset(u64::from(start) + u64::from(limit));
+    let last = tx.conn.row(&matches).await?;
+    if let Some(since) = last.map(|row| row.get::<Option<NaiveDateTime>>(0)).transpose()?.flatten()
+    {
+        let mut bounded = page.clone();
+        let rows = tx.conn.rows(bounded.and_where(modified().gte(since))).await?;
+        // Fewer means that rows have gone in between, and older ones belong in their place.
+        if rows.len() > limit as usize {
+            return Ok(rows);
+        }
+    }
+    tx.conn.rows(&page).await
 }
 
 fn chosen_fields<'m>(meta: &'m Meta, access: &FieldAccess, asked: &'m [String]) -> Vec<&'m str> {
