@@ -20,7 +20,7 @@ pub(crate) use self::filters::Filters;
 pub use self::page::{Page, Row};
 use crate::db::Lock;
 use crate::store::{self, DOC};
-use crate::{Action, Actor, Error, Json, Meta, Result, Right, Tx, Visible};
+use crate::{Action, Actor, Error, Json, Meta, Result, Right, Tx, Visible, fold};
 
 /// What to list. The forms of `filters` are in the manual's page on filters.
 #[derive(Clone, Default)]
@@ -49,6 +49,25 @@ impl Query {
 }
 
 impl Tx {
+    /// Those that match, whole and in order of name, in one statement for each table.
+    #[doc(hidden)]
+    pub async fn get_all(
+        &self,
+        actor: &Actor,
+        doctype: &str,
+        filters: Json,
+    ) -> Result<Vec<Visible>> {
+        let meta = self.readable_doctype(actor, doctype)?;
+        let mut names = self.matching(actor, meta, &Query::new(filters, &[]))?;
+        names.column((DOC, "name"));
+        let is_wanted = Expr::col((DOC, "name")).in_subquery(names);
+        let snapshot = self.conn.snapshot().await?;
+        let conn = snapshot.as_ref().unwrap_or(&self.conn);
+        let mut docs = store::load_all(conn, meta, Some(is_wanted)).await?;
+        docs.sort_by_cached_key(|doc| fold(doc.name()));
+        Ok(docs.into_iter().map(|doc| Visible::new(doc, self.field_access(actor, meta))).collect())
+    }
+
     pub async fn get(&self, actor: &Actor, doctype: &str, name: &str) -> Result<Visible> {
         let meta = self.readable_doctype(actor, doctype)?;
         let mut doc = self.load_for(actor, meta, name, &[], Lock::None).await?;

@@ -26,7 +26,6 @@ pub(crate) use self::delivery::DELIVERY;
 pub use self::http::{http_client, read_at_most};
 pub(crate) use self::http_tool::{HttpTool, check_script};
 use self::webhook::Webhook;
-use crate::policy::documents;
 
 const HTTP_TOOL: &str = "Synapse HTTP Tool";
 const WEBHOOK: &str = "Synapse Webhook";
@@ -55,7 +54,7 @@ pub(crate) struct Outside {
 impl Settings for Outside {
     async fn load(tx: &Tx, system: &Actor) -> Result<Self> {
         let mut secrets = HashMap::new();
-        for doc in documents(tx, system, SECRET, json!({})).await? {
+        for doc in tx.get_all(system, SECRET, json!({})).await? {
             let plain = tx.password(system, &doc, "secret")?.unwrap_or_default();
             secrets.insert(doc.name().to_owned(), Arc::new(Credential::read(&doc, plain)?));
         }
@@ -63,11 +62,11 @@ impl Settings for Outside {
             secrets.get(name).cloned().ok_or_else(|| Error::internal(format!("no secret {name}")))
         };
         let mut outside = Self { tools: Vec::new(), webhooks: Vec::new() };
-        for doc in documents(tx, system, HTTP_TOOL, json!({"enabled": 1})).await? {
+        for doc in tx.get_all(system, HTTP_TOOL, json!({"enabled": 1})).await? {
             let credential = doc.text("credential").map(secret).transpose()?;
             outside.tools.push(Arc::new(HttpTool::read(&doc, credential, Hosts::of(tx)?)?));
         }
-        for doc in documents(tx, system, WEBHOOK, json!({"enabled": 1})).await? {
+        for doc in tx.get_all(system, WEBHOOK, json!({"enabled": 1})).await? {
             let key = secret(doc.text("signing_key").unwrap_or_default())?;
             outside.webhooks.push(Webhook::read(&doc, key)?);
         }

@@ -13,8 +13,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::json;
 use synapse_core::{
-    Action, Actor, DateStyle, Document, Error, FieldType, Json, Query, Result, Settings, Signer,
-    Tx, User, Visible,
+    Action, Actor, DateStyle, Document, Error, FieldType, Result, Settings, Signer, Tx, User,
 };
 
 pub(crate) use self::grants::Grants;
@@ -132,7 +131,7 @@ impl AgentSettings {
 impl Settings for Policy {
     async fn load(tx: &Tx, system: &Actor) -> Result<Self> {
         let settings = tx.get(system, "Synapse Settings", "Synapse Settings").await?;
-        let enabled = documents(tx, system, "Synapse Profile", json!({"enabled": 1})).await?;
+        let enabled = tx.get_all(system, "Synapse Profile", json!({"enabled": 1})).await?;
         let profiles = enabled.iter().map(|doc| Profile::read(tx, doc)).collect();
         let custom = tools::custom::all(tx).await?;
         let fields = tx.doctypes().flat_map(|meta| meta.fields());
@@ -150,22 +149,6 @@ impl Settings for Policy {
             tools: tools::built_in(Some(tx)).into_iter().chain(custom).map(Arc::new).collect(),
         })
     }
-}
-
-/// Those that match, whole and in order of name.
-pub(crate) async fn documents(
-    tx: &Tx,
-    system: &Actor,
-    doctype: &str,
-    filters: Json,
-) -> Result<Vec<Visible>> {
-    let query = Query { order_by: Some("name".into()), ..Query::new(filters, &["name"]) };
-    let mut documents = Vec::new();
-    for row in tx.list(system, doctype, &query).await?.rows {
-        documents
-            .push(tx.get(system, doctype, row.get("name").as_text().unwrap_or_default()).await?);
-    }
-    Ok(documents)
 }
 
 pub(crate) fn is_manager(user: &User) -> bool {
