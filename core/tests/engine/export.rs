@@ -260,7 +260,7 @@ async fn many_documents_take_few_statements_and_keep_their_order() {
 
     let mut csv = Vec::new();
     let exporting = async { csv = export(&site, &["Note"], Json::Null, Csv).await.unwrap() };
-    let statements = statements_in(exporting).await;
+    let statements = statements_in(exporting).await.len();
     let csv = String::from_utf8(csv).unwrap();
     let names = Vec::from_iter(csv.lines().skip(4).map(|line| line.split(',').next().unwrap()));
     assert_eq!(names.len(), 2 * 26 * 26 * 26 + 1);

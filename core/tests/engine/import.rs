@@ -166,7 +166,7 @@ async fn an_import_takes_far_fewer_statements_than_documents() {
     let site = TestSite::with(shop()).await;
     let sale = json!({"doctype": "Sale", "client": "Ada", "lines": [{"client": "Ada"}, {}]});
     let import = async { drop(site.import(json!(vec![sale; 600])).await.unwrap()) };
-    let statements = statements_in(import).await;
+    let statements = statements_in(import).await.len();
     assert!(statements < 150, "{statements}");
     let last = site.get("Sale", "S-600").await.unwrap();
     assert_eq!((&last["city"], last["lines"].as_array().unwrap().len()), (&json!("Oslo"), 2));

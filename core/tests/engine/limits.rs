@@ -29,7 +29,7 @@ async fn ten_thousand_rows_take_few_statements_over_a_documents_whole_life() {
         site.cancel("Order", "o").await.unwrap();
         site.delete("Order", "o").await.unwrap();
     };
-    let statements = statements_in(life).await;
+    let statements = statements_in(life).await.len();
     assert!((10..100).contains(&statements), "{statements}");
 }
 

@@ -5,7 +5,43 @@ use sea_orm::{ConnectionTrait, DbBackend};
 use crate::support::*;
 
 /// On SQLite. The servers add their locks. Lower a number when a tool gets cheaper.
-const PINNED: &[(&str, usize)] = &[("the first call after a change to the configuration", 0)];
+const PINNED: &[(&str, usize)] = &[
+    ("the first call after a change to the configuration", 22),
+    ("whoami", 2),
+    ("list_available_doctypes", 2),
+    ("describe_doctype", 3),
+    ("get_doc", 4),
+    ("get_value", 3),
+    ("get_list", 3),
+    ("get_count", 3),
+    ("get_child_rows", 4),
+    ("aggregate", 3),
+    ("search_docs", 4),
+    ("run_report", 3),
+    ("run_sql_query", 2),
+    ("create_doc", 12),
+    ("import_rows", 18),
+    ("update_doc", 9),
+    ("set_value", 9),
+    ("replace_in_field", 9),
+    ("add_child", 11),
+    ("set_child_value", 10),
+    ("set_child_rows", 11),
+    ("delete_child", 11),
+    ("undo_call", 15),
+    ("add_comment", 9),
+    ("attach_file", 11),
+    ("get_file", 4),
+    ("get_history", 8),
+    ("list_my_calls", 6),
+    ("run_operation", 7),
+    ("submit_doc", 10),
+    ("cancel_doc", 12),
+    ("amend_doc", 17),
+    ("delete_doc", 16),
+    ("list_workflow_inbox", 6),
+    ("apply_workflow_action", 16),
+];
 
 /// A workshop where the owner has `size` of everything: roles, profiles, User Permissions, jobs,
 /// and in `J-1` parts, each from another client.
@@ -18,6 +54,10 @@ async fn shop_of(size: usize) -> Workshop {
     let documents = [
         json!([
             {"doctype": "Custom Field", "dt": "Job Part", "fieldname": "maker", "fieldtype": "Link", "options": "Client"},
+            {
+                "doctype": "Custom DocPerm", "parent": "Job", "role": "Shop Owner", "read": 1, "write": 1,
+                "create": 1, "delete": 1, "submit": 1, "cancel": 1, "amend": 1,
+            },
             // The limit is counted from the log every so often, whatever the tool.
             {"doctype": "Synapse Settings", "calls_per_minute": 0, "enable_sql_tool": 1},
             may_see("Anvil".into()),
@@ -51,10 +91,10 @@ fn rows(count: usize) -> Json {
     (0..count).map(row).collect()
 }
 
-/// In this order they all succeed.
+/// In this order they all succeed. `import_rows` takes statements for each document that it writes,
+/// and `set_child_rows` one for each row that it changes, so both are given two.
 fn calls(size: usize) -> Vec<(&'static str, Json)> {
     let edit = |row: &str| json!({"row_name": row, "changes": {"qty": 9}});
-    let csv = format!("client\n{}", "Anvil\n".repeat(size));
     vec![
         ("whoami", json!({})),
         ("list_available_doctypes", json!({})),
@@ -69,7 +109,7 @@ fn calls(size: usize) -> Vec<(&'static str, Json)> {
         ("run_report", json!({"report": "Jobs by Client"})),
         ("run_sql_query", json!({"query": "SELECT name FROM `tabJob`"})),
         ("create_doc", jobs(json!({"values": {"client": "Anvil", "parts": rows(size)}}))),
-        ("import_rows", jobs(json!({"csv": csv}))),
+        ("import_rows", jobs(json!({"csv": "client\nAnvil\nAnvil"}))),
         ("update_doc", job(json!({"values": {"hours": 7}}))),
         ("set_value", set("hours", 8)),
         ("replace_in_field", job(json!({"field": "notes", "find": "Oil", "replace": "Wax"}))),
@@ -134,14 +174,13 @@ async fn a_tool_takes_the_same_statements_whatever_the_rows_roles_and_profiles()
     let shop = shop_of(3).await;
     let few = statements_by_tool(&shop, 3).await;
     let many = statements_by_tool(&shop_of(30).await, 30).await;
-    let counts = Vec::from_iter(few.iter().map(|(tool, statements)| (*tool, statements.len())));
-    let grown = few.iter().zip(&many).filter(|(few, many)| few.1.len() != many.1.len());
-    let grown = Vec::from_iter(grown.map(|((tool, few), (_, many))| {
-        format!("{tool} took {} and then {}:\n{}", few.len(), many.len(), many.join("\n"))
-    }));
-    assert!(grown.is_empty(), "{counts:?}\n\n{}", grown.join("\n\n"));
+    for ((tool, few), (_, many)) in few.iter().zip(&many) {
+        assert_eq!(few.len(), many.len(), "{tool} ran {many:#?}");
+    }
     if shop.site.db().get_database_backend() == DbBackend::Sqlite {
-        assert_eq!(counts, PINNED, "{few:#?}");
+        let counts = Vec::from_iter(few.iter().map(|(tool, statements)| (*tool, statements.len())));
+        let changed = few.iter().zip(PINNED).find(|((_, ran), (_, pinned))| ran.len() != *pinned);
+        assert_eq!(counts, PINNED, "the first that differs: {changed:#?}");
     }
 }
 

@@ -9,6 +9,7 @@ mod refusal;
 mod site;
 #[path = "../../../../tests/common/sites.rs"]
 mod sites;
+#[path = "../../../../tests/common/statements.rs"]
 mod statements;
 
 pub(crate) use serde_json::json;
