@@ -118,8 +118,10 @@ impl Target {
         let seconds = wait.as_secs().max(1);
         match self {
             Self::Postgres(options) => {
+                // A node whose machine dies closes no connection, and would keep its locks for hours.
                 let setup = format!(
-                    "SET SESSION CHARACTERISTICS AS TRANSACTION {mode}; SET lock_timeout = {}; SET jit = off",
+                    "SET SESSION CHARACTERISTICS AS TRANSACTION {mode}; SET lock_timeout = {}; SET jit = off; \
+                     SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_user_timeout = 60000",
                     wait.as_millis().max(1)
                 );
                 pool::<Postgres>(options.clone(), size, wait, setup).into()
