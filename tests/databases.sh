@@ -9,7 +9,7 @@
 # `start durable` has both flush every commit, as the benchmark needs. SYNAPSE_TEST_DATABASES names
 # their folder, for where the temporary one is in memory or already has servers.
 #
-# The fault harness has a server to itself, which does keep its data safe: `durable` starts that
+# The fault harness has a server to itself, which does keep its data safe: `alone` starts that
 # one, `crash` or `halt` ends it, and `resume` starts it again.
 set -euo pipefail
 
@@ -19,7 +19,7 @@ PATH=$postgres_bin:$PATH:/usr/sbin
 
 usage() {
   echo "usage: $0 start [durable] | stop | new postgres|mariadb [URL] | reader URL" >&2
-  echo "       $0 durable postgres|mariadb PORT | crash | halt | resume" >&2
+  echo "       $0 alone postgres|mariadb PORT | crash | halt | resume" >&2
   exit 2
 }
 
@@ -137,7 +137,7 @@ start() {
   if (($#)); then quietly start_both_durably; else quietly start_both_unsafely; fi
 }
 
-durable() {
+alone() {
   [[ $# == 2 && $1 =~ ^(postgres|mariadb)$ ]] || usage
   make_home
   echo "$2" >"$home/$1.port"
@@ -235,6 +235,6 @@ reader() {
 }
 
 case ${1:-} in
-  start | stop | new | reader | durable | crash | halt | resume) "$@" ;;
+  start | stop | new | reader | alone | crash | halt | resume) "$@" ;;
   *) usage ;;
 esac

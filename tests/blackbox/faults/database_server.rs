@@ -19,7 +19,7 @@ impl DatabaseServer {
         let server = Self { folder: TempDir::new().expect("a folder"), port: Port::reserve() };
         // Under root, the server runs as another user.
         fs::set_permissions(&server.folder, Permissions::from_mode(0o755)).expect("a mode");
-        server.run(&["durable", kind, &server.port.address.port().to_string()]);
+        server.run(&["alone", kind, &server.port.address.port().to_string()]);
         server
     }
 

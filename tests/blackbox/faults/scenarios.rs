@@ -128,8 +128,8 @@ async fn the_database_restarts() {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs user namespaces, which some systems deny"]
 async fn the_disk_fills_up() {
-    let (mut site, mut fate) = (TestSite::missing(), Fate::new());
-    let disk = SmallDisk::under(&mut site);
+    let (disk, mut site) = SmallDisk::with_missing_site();
+    let mut fate = Fate::new();
     serve(&mut site, "sqlite:site.db").await;
     let traffic = Traffic::start(&[&site], Manners::Polite);
     for round in 0..rounds() {

@@ -1,13 +1,16 @@
 //! A small file system under a site's folder. It is mounted in a user namespace, so it needs no
 //! privileges, no other process sees it, and it goes when the test does.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs;
+use std::io::{ErrorKind, Read};
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use crate::support::TestSite;
+
+/// Room for the database beside its write-ahead log at its longest.
+const SIZE: usize = 192 << 20;
 
 pub(super) struct SmallDisk {
     /// Keeps the namespace until its input is closed.
@@ -17,13 +20,14 @@ pub(super) struct SmallDisk {
 }
 
 impl SmallDisk {
-    /// From now on the site's commands run in the namespace, and its server's output goes there too.
-    pub(super) fn under(site: &mut TestSite) -> Self {
+    /// The site's commands run in the namespace, and its server's output goes to the disk too.
+    pub(super) fn with_missing_site() -> (Self, TestSite) {
+        let mut site = TestSite::missing();
         let folder = site.path("site");
         fs::create_dir(&folder).expect("a folder");
-        let script = r#"mount -t tmpfs -o size=192m,mode=700 tmpfs "$0" && echo && cat"#;
+        let script = format!(r#"mount -t tmpfs -o size={SIZE},mode=700 tmpfs "$0" && echo && cat"#);
         let mut holder = Command::new("unshare")
-            .args(["--map-root-user", "--mount", "sh", "-c", script])
+            .args(["--map-root-user", "--mount", "sh", "-c", &script])
             .arg(&folder)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -43,14 +47,13 @@ impl SmallDisk {
         ]);
         let inside = PathBuf::from(format!("/proc/{}/root{}", holder.id(), folder.display()));
         symlink(inside.join("server.log"), site.path("server.log")).expect("a link");
-        Self { holder, inside }
+        (Self { holder, inside }, site)
     }
 
     /// Takes every last byte.
     pub(super) fn fill(&self) {
-        let mut filler = File::create(self.inside.join("filler")).expect("a file");
-        let error = io::copy(&mut io::repeat(0), &mut filler).expect_err("an end to the space");
-        assert_eq!(error.kind(), io::ErrorKind::StorageFull);
+        let written = fs::write(self.inside.join("filler"), vec![0; SIZE]);
+        assert_eq!(written.map_err(|error| error.kind()), Err(ErrorKind::StorageFull));
     }
 
     pub(super) fn make_room(&self) {
