@@ -7,7 +7,7 @@ use sea_orm::sea_query::{
 };
 use sea_orm::{ConnectionTrait, DbBackend, Statement};
 
-use super::{Cells, Conn, sqlite_functions};
+use super::{Cells, Conn, sqlite};
 use crate::meta::Storage;
 use crate::value::{from_float, to_float};
 use crate::{Result, Value};
@@ -90,7 +90,7 @@ impl Dialect {
                 format!("LOWER(? COLLATE utf8mb4_uca1400_ai_ci) COLLATE {EXACT_COLLATION}"),
                 text,
             ),
-            _ => Func::cust(sqlite_functions::FOLD).arg(text).into(),
+            _ => Func::cust(sqlite::functions::FOLD).arg(text).into(),
         }
     }
 

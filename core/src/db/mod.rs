@@ -1,20 +1,18 @@
 //! Connections and transactions. Nothing outside this module asks which database it is on.
 
+mod allowed_functions;
 mod appender;
 mod cells;
 mod conn;
 mod ddl;
 mod dialect;
-mod exact_sum;
 mod failure;
-mod functions;
 mod insert;
 mod queue;
 mod sandbox;
 mod server;
 mod spelling;
 mod sqlite;
-mod sqlite_functions;
 mod totals;
 
 use std::path::Path;

@@ -8,7 +8,7 @@ use sea_orm::sea_query::{
     SqlWriter, SqliteQueryBuilder, Value,
 };
 
-use super::sqlite_functions::AT_MOST;
+use super::sqlite::functions::AT_MOST;
 use super::{Dialect, LONGEST_TEXT};
 
 impl Dialect {

@@ -6,7 +6,7 @@ use rust_decimal::Decimal;
 use sea_orm::DatabaseBackend::{MySql, Postgres, Sqlite};
 use sea_orm::sea_query::{Expr, ExprTrait, Func};
 
-use super::{Cells, Dialect, sqlite_functions};
+use super::{Cells, Dialect, sqlite};
 use crate::{Error, Interval, Result};
 
 impl Dialect {
@@ -19,7 +19,7 @@ impl Dialect {
     /// Exact, and NULL over no values. Its result can be summed again.
     pub(crate) fn sum(self, number: Expr) -> Expr {
         match self.0 {
-            Sqlite => Func::cust(sqlite_functions::SUM).arg(number).into(),
+            Sqlite => Func::cust(sqlite::functions::SUM).arg(number).into(),
             _ => number.sum(),
         }
     }

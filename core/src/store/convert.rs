@@ -2,7 +2,7 @@
 
 use chrono_tz::Tz;
 use sea_orm::ConnectionTrait;
-use sea_orm::sea_query::{Expr, ExprTrait, Query};
+use sea_orm::sea_query::{Cond, Expr, ExprTrait, Func, Query};
 
 use super::scan::Scan;
 use super::{DOC, select};
@@ -170,10 +170,16 @@ async fn check_targets(
 
 /// Gives 0 to the empty values of a field whose type now promises that.
 pub(crate) async fn fill_empty_numbers(conn: &Conn, old: Option<&Meta>, new: &Meta) -> Result<()> {
-    for field in redefined(old, new).filter(|field| !field.kind.empty().is_null()) {
-        let mut update = Query::update();
-        update.table(new.table.clone()).value(field.column.clone(), Expr::cust("0"));
-        conn.execute(update.and_where(Expr::col(field.column.clone()).is_null())).await?;
+    let numbers = redefined(old, new).filter(|field| !field.kind.empty().is_null());
+    let (mut update, mut is_empty) = (Query::update(), Cond::any());
+    // One statement, since each reads the whole table.
+    for column in numbers.map(|field| &field.column) {
+        let value = || Expr::col(column.clone());
+        update.value(column.clone(), Func::coalesce([value(), Expr::cust("0")]));
+        is_empty = is_empty.add(value().is_null());
+    }
+    if !is_empty.is_empty() {
+        conn.execute(update.table(new.table.clone()).cond_where(is_empty)).await?;
     }
     Ok(())
 }

@@ -18,6 +18,7 @@ mod folding;
 mod fuzz;
 mod hooks;
 mod import;
+mod in_place;
 mod limits;
 mod link_search;
 mod links;

@@ -66,6 +66,21 @@ async fn every_call_leaves_one_true_row() {
 }
 
 #[tokio::test]
+async fn a_call_is_logged_although_nobody_waits_for_it() {
+    let shop = Workshop::open().await;
+    let started = std::time::Instant::now();
+    let caller = shop.agent(OWNER).await.admitted().await.unwrap();
+    for (tool, arguments) in [("get_count", jobs(json!({}))), ("set_value", set("hours", 8))] {
+        let call = shop.agents.call(caller.clone(), None, tool.into(), arguments);
+        assert!(futures_util::FutureExt::now_or_never(call).is_none());
+        while shop.count("Synapse Log", json!({"tool": tool, "status": "Success"})).await == 0 {
+            assert!(started.elapsed().as_secs() < 120, "{tool} was never logged");
+            tokio::task::yield_now().await;
+        }
+    }
+}
+
+#[tokio::test]
 async fn secrets_are_masked_wherever_a_call_puts_them() {
     let shop = Workshop::open().await;
     let owner = shop.agent(OWNER).await;

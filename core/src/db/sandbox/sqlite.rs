@@ -15,7 +15,7 @@ use sea_orm::sqlx::{
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::{Cell, Harvest, LONGEST_TEXT, Shape, Stop};
-use crate::db::sqlite_functions::{self, HeapLimit};
+use crate::db::sqlite::{HeapLimit, functions};
 
 const STEPS_BETWEEN_CHECKS: i32 = 100;
 const MOST_MEMORY: i64 = 512 << 20;
@@ -34,8 +34,8 @@ impl Session {
             .row_buffer_size(1)
             .disable_statement_logging();
         let mut connection = options.connect().await?;
-        sqlite_functions::register(&mut connection).await?;
-        sqlite_functions::confine(&mut connection, LONGEST_TEXT as i32).await?;
+        functions::register(&mut connection).await?;
+        functions::confine(&mut connection, LONGEST_TEXT as i32).await?;
         Ok(Self { connection })
     }
 
@@ -56,7 +56,7 @@ impl Session {
                 is_awaited.strong_count() > 0 && Instant::now() < deadline
             },
         );
-        sqlite_functions::register_at_most(&mut self.connection, deadline).await?;
+        functions::register_at_most(&mut self.connection, deadline).await?;
         let text = || AssertSqlSafe(sql.to_owned()).into_sql_str();
         let statement = self.connection.prepare(text()).await?;
         harvest.name_columns(statement.columns())?;

@@ -13,7 +13,6 @@ use rusqlite::{CachedStatement, Connection, ErrorCode};
 use sea_orm::{DbErr, RuntimeErr, Statement, sea_query, sqlx};
 
 use crate::db::cells::{Cells, Source};
-use crate::db::sqlite_functions;
 
 /// How long queries may keep a thread that has other calls to serve.
 const PATIENCE: Duration = Duration::from_millis(1);
@@ -34,7 +33,7 @@ pub(super) fn set_up(connection: &mut Connection) -> rusqlite::Result<()> {
     connection.set_prepared_statement_cache_capacity(KEPT_STATEMENTS);
     // Otherwise a statement is parsed and planned anew for each set of values.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-    sqlite_functions::define(connection)
+    super::functions::define(connection)
 }
 
 /// Gives the rows of each statement. One that writes cannot be broken off, and so must be short.

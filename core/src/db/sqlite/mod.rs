@@ -1,6 +1,8 @@
 //! Opening SQLite: one connection that writes, and others that cannot.
 
 mod checkpoint;
+mod exact_sum;
+pub(super) mod functions;
 mod in_place;
 mod raw;
 mod readers;
@@ -18,11 +20,10 @@ use sea_orm::sqlx::sqlite::{
 };
 
 use self::checkpoint::Checkpoints;
-pub(super) use self::raw::{HeapLimit, configure};
+pub(super) use self::raw::HeapLimit;
 pub(super) use self::readers::Readers;
 use self::transaction::WritingConnection;
 pub(super) use self::writer::{Lease, Writer};
-use super::sqlite_functions;
 use crate::{Error, Result};
 
 /// For queries that are too long to run in place.
@@ -80,5 +81,5 @@ fn pool(size: u32) -> SqlitePoolOptions {
         .test_before_acquire(false)
         .idle_timeout(None)
         .max_lifetime(None)
-        .after_connect(|connection, _| Box::pin(sqlite_functions::register(connection)))
+        .after_connect(|connection, _| Box::pin(functions::register(connection)))
 }

@@ -9,7 +9,7 @@ use sea_orm::sqlx::sqlite::LockedSqliteHandle;
 use sea_orm::sqlx::{Error, SqliteConnection};
 
 /// Sets up one of sqlx's connections with rusqlite, which has an API for functions and limits.
-pub(in crate::db) async fn configure(
+pub(super) async fn configure(
     connection: &mut SqliteConnection,
     work: impl FnOnce(&mut Connection) -> rusqlite::Result<()>,
 ) -> Result<(), Error> {

@@ -14,15 +14,14 @@ use rusqlite::{Connection, ffi};
 use sea_orm::sqlx::{Error, SqliteConnection};
 
 use super::exact_sum::ExactSum;
-pub(super) use super::sqlite::HeapLimit;
-use super::sqlite::configure;
+use super::raw::configure;
 use crate::fold;
 
-pub(super) const FOLD: &str = "synapse_fold";
-pub(super) const SUM: &str = "synapse_sum";
-pub(super) const AT_MOST: &str = "synapse_at_most";
+pub(in crate::db) const FOLD: &str = "synapse_fold";
+pub(in crate::db) const SUM: &str = "synapse_sum";
+pub(in crate::db) const AT_MOST: &str = "synapse_at_most";
 
-pub(super) async fn register(connection: &mut SqliteConnection) -> Result<(), Error> {
+pub(in crate::db) async fn register(connection: &mut SqliteConnection) -> Result<(), Error> {
     configure(connection, define).await
 }
 
@@ -60,7 +59,7 @@ impl Aggregate<ExactSum, Option<String>> for Sum {
 
 /// [`AT_MOST`] gives its first argument, unless that has more characters than the second says. It
 /// also fails after the `deadline`, since no progress handler runs between the values of one row.
-pub(super) async fn register_at_most(
+pub(in crate::db) async fn register_at_most(
     connection: &mut SqliteConnection,
     deadline: Instant,
 ) -> Result<(), Error> {
@@ -91,7 +90,7 @@ fn text_of(value: ValueRef<'_>) -> Option<Cow<'_, str>> {
 
 /// Lets the connection do nothing but select from the tables of DocTypes. A read-only one could
 /// still attach a file or change a pragma.
-pub(super) async fn confine(
+pub(in crate::db) async fn confine(
     connection: &mut SqliteConnection,
     longest_text: i32,
 ) -> Result<(), Error> {
