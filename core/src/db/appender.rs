@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sea_orm::{ConnectionTrait, DatabaseConnection, Statement, sea_query};
+use tokio::time::timeout;
 
 use super::Insert;
 use super::queue::{Queue, Reply, Request};
@@ -13,6 +14,8 @@ use crate::Result;
 const MOST_ROWS: usize = 32;
 /// A larger row goes alone, so that no statement passes a server's limit for the sake of others.
 const MOST_SHARED_BYTES: usize = 64 << 10;
+/// After this the next rows go ahead on another connection, in case this one has gone silent.
+const LONGEST_TURN: Duration = Duration::from_millis(250);
 
 /// One row to insert.
 pub(crate) struct NewRow {
@@ -46,7 +49,8 @@ impl Appender {
                 // Rows from before and after a change to their DocType have different columns.
                 while let Some(insert) = waiting.first().map(|(row, _)| row.insert.clone()) {
                     let alike = waiting.extract_if(.., |(row, _)| row.insert == insert).collect();
-                    write(&writers, &insert, alike).await;
+                    let writing = tokio::spawn(write(writers.clone(), insert, alike));
+                    let _ = timeout(LONGEST_TURN, writing).await;
                 }
             }
         });
@@ -58,7 +62,7 @@ impl Appender {
     }
 }
 
-async fn write(writers: &DatabaseConnection, insert: &Insert, rows: Vec<(NewRow, Reply<()>)>) {
+async fn write(writers: DatabaseConnection, insert: Arc<Insert>, rows: Vec<(NewRow, Reply<()>)>) {
     let (rows, members): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
     let statement = insert.statement(rows.into_iter().flat_map(|row| row.values).collect());
     super::trace(&statement);

@@ -50,7 +50,7 @@ impl<Work> Request<Work> {
         self.is_claimed.load(Ordering::Acquire)
     }
 
-    /// Nothing if its caller has given up, and has been told that nothing was done.
+    /// `None` if its caller has given up, and has been told that nothing was done.
     pub(super) fn claim(self) -> Option<Work> {
         (!self.is_claimed.swap(true, Ordering::AcqRel)).then_some(self.work)
     }

@@ -111,7 +111,7 @@ impl Predicate<'_> {
         match parse_decimal(json).filter(|_| self.field.kind.storage() == Storage::Integer) {
             // A whole number can be above 1.5. Bound as a parameter, that would have the text of a
             // statement that was prepared for whole numbers.
-            // Halfway parts the same whole numbers, and SQLite cannot round it to one of them.
+            // Any fraction compares with whole numbers as .5 does, which SQLite cannot round away.
             Some(number) if !number.is_integer() => {
                 Ok(self.tx.dialect().literal(&(number.floor() + Decimal::new(5, 1)).into()))
             }

@@ -17,7 +17,6 @@ pub(super) struct Closing {
     tasks: watch::Sender<()>,
 }
 
-#[doc(hidden)]
 struct SpawnOnDrop<T: Send + 'static> {
     task: Option<BoxFuture<'static, T>>,
     running: watch::Receiver<()>,
@@ -36,6 +35,7 @@ impl<T: Send> Drop for SpawnOnDrop<T> {
     }
 }
 
+#[doc(hidden)]
 impl Site {
     /// Starts a task that goes on whether or not anyone waits for it, and that a stopping server
     /// lets finish.
@@ -52,7 +52,6 @@ impl Site {
 
     /// As [`spawn`](Self::spawn), for a task so brief that handing it to another thread would be
     /// much of its cost. It runs as part of its caller, for as long as that waits for it.
-    #[doc(hidden)]
     pub async fn see_through<T: Send + 'static>(&self, task: BoxFuture<'static, T>) -> T {
         let (running, runtime) = (self.0.closing.tasks.subscribe(), Handle::current());
         let mut unfinished = SpawnOnDrop { task: Some(task), running, runtime };

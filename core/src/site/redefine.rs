@@ -17,6 +17,7 @@ use crate::{Conn, Document, Error, FieldType, Meta, Result, Tx, calendar, fold};
 impl Tx {
     /// A reader takes no lock, so it fails if a column changes type under it. If a DocType has
     /// changed or is changing, this waits for that, moves on to the outcome, and returns true.
+    #[doc(hidden)]
     pub async fn catch_up(&mut self) -> Result<bool> {
         if self.is_writable() {
             return Ok(false);

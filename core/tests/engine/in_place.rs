@@ -36,6 +36,18 @@ async fn a_long_query_is_handed_on_without_harm_to_its_transaction() {
 }
 
 #[tokio::test]
+async fn a_long_text_is_matched_like_a_short_one() {
+    let Some(site) = site_with_notes().await else { return };
+    for (name, padding) in [("long", 5000), ("short", 5)] {
+        let text = format!("{}NEEDLE", "x".repeat(padding));
+        site.insert("Note", json!({"name": name, "text": text})).await.unwrap();
+    }
+    let query = &synapse_core::Query::new(json!({"text": ["like", "%needle"]}), &["name"]);
+    let found = site.write(async |tx, system| tx.list(system, "Note", query).await);
+    assert_eq!(found.await.unwrap().rows.len(), 2);
+}
+
+#[tokio::test]
 async fn a_statement_whose_caller_left_is_rolled_back_from_a_shared_commit() {
     let Some(site) = site_with_notes().await else { return };
     site.insert("Note", json!({"name": "kept"})).await.unwrap();

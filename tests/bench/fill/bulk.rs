@@ -132,5 +132,13 @@ async fn drop_keys(db: &DatabaseConnection, table: &str) -> Result<Vec<String>, 
 /// SQL for a time within `second`, given SQL for the six digits of its microseconds.
 pub(super) fn time(db: &DatabaseConnection, second: DateTime<Utc>, digits: &str) -> String {
     let text = format!("'{}.' || {digits}", second.format("%F %T"));
-    if db.get_database_backend() == Postgres { format!("CAST({text} AS timestamp)") } else { text }
+    match db.get_database_backend() {
+        Postgres => format!("CAST({text} AS timestamp)"),
+        MySql => text,
+        // SQLite compares times as text, and the server writes a fraction without its zeros.
+        _ => format!(
+            "substr({text}, 1, CASE WHEN {digits} = '000000' THEN 19 \
+             WHEN {digits} LIKE '%000' THEN 23 ELSE 26 END)"
+        ),
+    }
 }

@@ -23,7 +23,7 @@ use rmcp::model::{ErrorCode, ProtocolVersion};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::{Deserialize, Serialize};
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use synapse_mcp::{Agents, Caller};
 
@@ -82,9 +82,7 @@ impl Bridge {
         if method == "tools/call" && is_plain(headers, &params) {
             let tool = params["name"].as_str().unwrap_or_default().to_owned();
             let error = exchange.call(&self.agents, tool).await.err();
-            let error = error.map(|error| to_raw_value(&error)).transpose().map_err(fault)?;
-            let empty = serde_json::from_str("{}").map_err(fault)?;
-            let outcome = error.as_deref().map_or(Outcome::Result(empty), Outcome::Error);
+            let outcome = error.map_or(Outcome::Result(json!({})), |it| Outcome::Error(json!(it)));
             return respond(&id, &exchange, StatusCode::OK, outcome);
         }
 
@@ -114,11 +112,9 @@ impl Bridge {
 }
 
 #[derive(Deserialize)]
-struct Reply<'a> {
-    #[serde(borrow)]
-    result: Option<&'a RawValue>,
-    #[serde(borrow)]
-    error: Option<&'a RawValue>,
+struct Reply {
+    result: Option<Value>,
+    error: Option<Value>,
 }
 
 #[derive(Serialize)]
@@ -142,15 +138,17 @@ fn respond(
     id: &RawValue,
     exchange: &Exchange,
     status: StatusCode,
-    outcome: Outcome<&RawValue>,
+    outcome: Outcome<Value>,
 ) -> Result<HttpResponse, Refusal> {
     if exchange.found_site_busy() {
         return Err(Refusal::Outage(Outage::Busy));
     }
-    let (Outcome::Result(frame), Some(answer)) = (&outcome, exchange.result()) else {
-        return Ok(HttpResponse::build(status).json(Response::new(Some(id), outcome)));
+    let (mut frame, answer) = match (outcome, exchange.result()) {
+        (Outcome::Result(Value::Object(frame)), Some(answer)) => (frame, answer),
+        (outcome, _) => {
+            return Ok(HttpResponse::build(status).json(Response::new(Some(id), outcome)));
+        }
     };
-    let mut frame: Map<_, _> = serde_json::from_str(frame.get()).map_err(fault)?;
     frame.retain(|key, _| key != "content" && key != "isError");
     let result = ToolResult {
         content: [Text { text: answer.text().get() }],

@@ -47,7 +47,7 @@ impl Agents {
         tool: String,
         arguments: Json,
     ) -> Result<Answer> {
-        self.spawn(Entry::begin(caller, address, &tool, arguments)).await
+        self.carry_out(Entry::begin(caller, address, &tool, arguments)).await
     }
 
     /// The same for a program rather than a model: it also reaches the tools that MCP does not
@@ -59,10 +59,10 @@ impl Agents {
         tool: String,
         arguments: Json,
     ) -> Result<Answer> {
-        self.spawn(Entry::begin_unlisted(caller, address, &tool, arguments)).await
+        self.carry_out(Entry::begin_unlisted(caller, address, &tool, arguments)).await
     }
 
-    async fn spawn(&self, entry: Entry) -> Result<Answer> {
+    async fn carry_out(&self, entry: Entry) -> Result<Answer> {
         self.counter.note_call(self);
         let (agents, is_brief) = (self.clone(), entry.tool.as_ref().is_some_and(|it| it.is_brief));
         let call = async move {

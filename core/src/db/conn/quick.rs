@@ -9,7 +9,7 @@ use crate::Result;
 use crate::db::Cells;
 
 impl Conn {
-    /// A statement that also writes must be as short as one for [`write_rows`](Self::write_rows).
+    /// A statement that also writes must be fit for [`write_rows`](Self::write_rows).
     pub fn rows(&self, query: &impl StatementBuilder) -> BoxFuture<'_, Result<Vec<Cells>>> {
         let query = self.get_database_backend().build(query);
         Box::pin(async move { Ok(self.rows_of_each(vec![query]).await?.pop().unwrap_or_default()) })

@@ -10,26 +10,34 @@ use std::time::{Duration, Instant};
 use rusqlite::Connection;
 use tokio::task::{JoinHandle, spawn_blocking};
 
+use super::{open_existing, raw};
+
 /// How long the writer may wait for readers to leave the log.
 const PATIENCE: Duration = Duration::from_millis(20);
-const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
+const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 /// After a long reader has kept the log from starting over.
 const BETWEEN_ATTEMPTS: Duration = Duration::from_secs(2);
-/// Fewer are not worth two more flushes to disk.
-const FEWEST_PAGES: i64 = 1000;
-const MOST_PAGES: i64 = 12_000;
+/// Fewer are not worth more flushes to disk.
+const FEWEST_PAGES: i64 = 3000;
+const MOST_PAGES: i64 = 20_000;
 
 pub(super) struct Checkpoints {
     log: Arc<Log>,
-    /// Gives the number of pages in the log.
-    copying: Option<JoinHandle<Option<i64>>>,
+    /// Says whether the log should start over.
+    copying: Option<JoinHandle<Option<bool>>>,
     next_look: Instant,
     next_attempt: Instant,
 }
 
 struct Log {
     file: PathBuf,
-    connection: Mutex<Option<Connection>>,
+    connections: Mutex<Option<Connections>>,
+}
+
+struct Connections {
+    copier: Connection,
+    /// A failed flush is reported once to each open file, and the copier must still hear of it.
+    flusher: Connection,
 }
 
 struct Progress {
@@ -40,7 +48,7 @@ struct Progress {
 
 impl Checkpoints {
     pub(super) fn new(file: PathBuf) -> Self {
-        let (log, now) = (Arc::new(Log { file, connection: Mutex::default() }), Instant::now());
+        let (log, now) = (Arc::new(Log { file, connections: Mutex::default() }), Instant::now());
         Self { log, copying: None, next_look: now, next_attempt: now }
     }
 
@@ -48,20 +56,15 @@ impl Checkpoints {
     pub(super) async fn tend(&mut self) {
         let now = Instant::now();
         if let Some(copied) = self.copying.take_if(|task| task.is_finished())
-            && copied.await.is_ok_and(|pages| pages > Some(knob("MOST", MOST_PAGES)))
+            && matches!(copied.await, Ok(Some(true)))
             && now >= self.next_attempt
+            && !matches!(self.start(Connections::restart).await, Ok(Some(true)))
         {
-            let log = self.log.clone();
-            let restart = spawn_blocking(move || log.checkpoint("RESTART")).await;
-            if restart.ok().flatten().is_none_or(|progress| progress.is_blocked) {
-                self.next_attempt = now + BETWEEN_ATTEMPTS;
-            }
+            self.next_attempt = now + BETWEEN_ATTEMPTS;
         }
         if self.copying.is_none() && now >= self.next_look {
-            self.next_look =
-                now + Duration::from_millis(knob("LOOK", BETWEEN_LOOKS.as_millis() as i64) as u64);
-            let log = self.log.clone();
-            self.copying = Some(spawn_blocking(move || log.copy()));
+            self.next_look = now + BETWEEN_LOOKS;
+            self.copying = Some(self.start(Connections::copy));
         }
     }
 
@@ -70,42 +73,49 @@ impl Checkpoints {
             let _ = task.await;
         }
     }
-}
 
-pub(super) fn knob(name: &str, default: i64) -> i64 {
-    std::env::var(name).map_or(default, |it| it.parse().unwrap())
+    /// A failure, as on a full disk, loses nothing: the pages stay in the log.
+    fn start(&self, work: fn(&Connections) -> rusqlite::Result<bool>) -> JoinHandle<Option<bool>> {
+        let log = self.log.clone();
+        spawn_blocking(move || {
+            let mut kept = log.connections.lock().unwrap_or_else(PoisonError::into_inner);
+            let connections = kept.take().map_or_else(|| log.open(), Ok);
+            let outcome = connections.and_then(|connections| work(kept.insert(connections)));
+            outcome.inspect_err(|error| tracing::warn!(%error, "a checkpoint failed")).ok()
+        })
+    }
 }
 
 impl Log {
-    fn copy(&self) -> Option<i64> {
-        let Progress { pages, copied, .. } = self.checkpoint("NOOP")?;
-        if pages - copied >= knob("FEWEST", FEWEST_PAGES) {
-            self.checkpoint("PASSIVE")?;
-            if pages > knob("MOST", MOST_PAGES) && knob("TWICE", 1) == 1 {
-                // What was written meanwhile is less, and leaves the writer less again.
-                self.checkpoint("PASSIVE")?;
+    fn open(&self) -> rusqlite::Result<Connections> {
+        let open = || open_existing(&self.file, PATIENCE);
+        Ok(Connections { copier: open()?, flusher: open()? })
+    }
+}
+
+impl Connections {
+    fn copy(&self) -> rusqlite::Result<bool> {
+        let Progress { pages, mut copied, .. } = self.checkpoint("NOOP")?;
+        let is_full = pages > MOST_PAGES;
+        // A second pass takes what was written during the first, and leaves the writer less.
+        for _ in 0..if is_full { 2 } else { usize::from(pages - copied >= FEWEST_PAGES) } {
+            let before = std::mem::replace(&mut copied, self.checkpoint("PASSIVE")?.copied);
+            // SQLite flushes only once it has caught up, which would leave it all to the writer.
+            if copied > before {
+                raw::sync(&self.flusher);
             }
         }
-        Some(pages)
+        Ok(is_full)
     }
 
-    /// A failure, as on a full disk, loses nothing: the pages stay in the log.
-    fn checkpoint(&self, mode: &str) -> Option<Progress> {
-        let mut kept = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
-        let open = || super::open_existing(&self.file, PATIENCE);
-        let outcome = kept.take().map_or_else(open, Ok).and_then(|connection| {
-            kept.insert(connection).query_row(
-                &format!("PRAGMA wal_checkpoint({mode})"),
-                [],
-                |row| {
-                    Ok(Progress {
-                        is_blocked: row.get(0)?,
-                        pages: row.get(1)?,
-                        copied: row.get(2)?,
-                    })
-                },
-            )
-        });
-        outcome.inspect_err(|error| tracing::warn!(%error, "a checkpoint failed")).ok()
+    /// Says whether the next commit can begin the log anew.
+    fn restart(&self) -> rusqlite::Result<bool> {
+        Ok(!self.checkpoint("RESTART")?.is_blocked)
+    }
+
+    fn checkpoint(&self, mode: &str) -> rusqlite::Result<Progress> {
+        self.copier.query_row(&format!("PRAGMA wal_checkpoint({mode})"), [], |row| {
+            Ok(Progress { is_blocked: row.get(0)?, pages: row.get(1)?, copied: row.get(2)? })
+        })
     }
 }

@@ -14,6 +14,7 @@ use rusqlite::{Connection, ffi};
 use sea_orm::sqlx::{Error, SqliteConnection};
 
 use super::exact_sum::ExactSum;
+use super::in_place;
 use super::raw::configure;
 use crate::fold;
 
@@ -29,8 +30,9 @@ pub(super) fn define(connection: &mut Connection) -> rusqlite::Result<()> {
     let pure = FunctionFlags::SQLITE_UTF8
         | FunctionFlags::SQLITE_DETERMINISTIC
         | FunctionFlags::SQLITE_INNOCUOUS;
-    connection.create_scalar_function(FOLD, 1, pure, |call| {
-        Ok(text_of(call.get_raw(0)).map(|text| fold(&text)))
+    connection.create_scalar_function(FOLD, 1, pure, |call| match text_of(call.get_raw(0)) {
+        Some(text) if in_place::is_too_long(&text) => fail(ffi::SQLITE_INTERRUPT),
+        text => Ok(text.map(|text| fold(&text))),
     })?;
     connection.create_aggregate_function(SUM, 1, pure, Sum)
 }
@@ -64,7 +66,6 @@ pub(in crate::db) async fn register_at_most(
     deadline: Instant,
 ) -> Result<(), Error> {
     let at_most = move |call: &mut Context| {
-        let fail = |code| Err(rusqlite::Error::SqliteFailure(ffi::Error::new(code), None));
         let most = call.get::<u32>(1)? as usize;
         if Instant::now() >= deadline {
             fail(ffi::SQLITE_INTERRUPT)
@@ -77,6 +78,10 @@ pub(in crate::db) async fn register_at_most(
     // If it were deterministic, calls on constants would all be made at the start.
     let flags = FunctionFlags::SQLITE_UTF8;
     configure(connection, |it| it.create_scalar_function(AT_MOST, 2, flags, at_most)).await
+}
+
+fn fail<T>(code: i32) -> rusqlite::Result<T> {
+    Err(rusqlite::Error::SqliteFailure(ffi::Error::new(code), None))
 }
 
 fn text_of(value: ValueRef<'_>) -> Option<Cow<'_, str>> {

@@ -17,6 +17,8 @@ use crate::db::cells::{Cells, Source};
 /// How long queries may keep a thread that has other calls to serve.
 const PATIENCE: Duration = Duration::from_millis(1);
 const STEPS_BETWEEN_CHECKS: i32 = 200;
+/// Folding a text, and matching it, is a single step however long that takes.
+const LONGEST_TEXT: usize = 1000;
 const KEPT_STATEMENTS: usize = 128;
 
 thread_local! {
@@ -24,8 +26,23 @@ thread_local! {
     static DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) };
 }
 
-/// Nothing means that nothing was done, and that the statements are for sqlx to run.
+/// `None` leaves the statements to sqlx. They have had no effect.
 pub(in crate::db) type Attempt<T> = Result<Option<T>, DbErr>;
+
+struct Hurry;
+
+impl Hurry {
+    fn until(deadline: Instant) -> Self {
+        DEADLINE.set(Some(deadline));
+        Self
+    }
+}
+
+impl Drop for Hurry {
+    fn drop(&mut self) {
+        DEADLINE.set(None);
+    }
+}
 
 pub(super) fn set_up(connection: &mut Connection) -> rusqlite::Result<()> {
     let is_late = || DEADLINE.get().is_some_and(|deadline| Instant::now() > deadline);
@@ -36,22 +53,30 @@ pub(super) fn set_up(connection: &mut Connection) -> rusqlite::Result<()> {
     super::functions::define(connection)
 }
 
-/// Gives the rows of each statement. One that writes cannot be broken off, and so must be short.
+/// Gives the rows of each statement. One that writes is never broken off, and must come alone.
 pub(super) fn query(connection: &Connection, all: &[Statement]) -> Attempt<Vec<Vec<Cells>>> {
+    // After a change to the tables this reads the schema anew, which must not be broken off.
+    let probe = connection.prepare_cached("SELECT 1 FROM sqlite_schema WHERE 0");
+    probe.and_then(|mut probe| probe.exists([])).map_err(failure)?;
     let deadline = Instant::now() + PATIENCE;
     let rows_of = |statement| {
         let Some(mut prepared) = bound(connection, statement)? else { return Ok(None) };
-        DEADLINE.set(prepared.readonly().then_some(deadline));
-        let rows = rows(&mut prepared);
-        DEADLINE.set(None);
-        match rows {
+        let _hurry = prepared.readonly().then(|| Hurry::until(deadline));
+        match rows(&mut prepared) {
             Err(error) if error.sqlite_error_code() == Some(ErrorCode::OperationInterrupted) => {
+                // The time may have gone into preparing it again, which would then never end.
+                prepared.discard();
                 Ok(None)
             }
             rows => rows.map(Some),
         }
     };
     all.iter().map(rows_of).collect::<rusqlite::Result<_>>().map_err(failure)
+}
+
+/// Whether a query that meets this text should be left to sqlx.
+pub(super) fn is_too_long(text: &str) -> bool {
+    text.len() > LONGEST_TEXT && DEADLINE.get().is_some()
 }
 
 /// Gives the number of rows written.
@@ -76,7 +101,7 @@ fn rows(prepared: &mut CachedStatement) -> rusqlite::Result<Vec<Cells>> {
     prepared.raw_query().mapped(cells).collect()
 }
 
-/// Values are spelled as sqlx spells them. Nothing if one is of a kind that is too rare to matter.
+/// Values are spelled as sqlx spells them. `None` if one is of a kind that is too rare to matter.
 fn bound<'c>(
     connection: &'c Connection,
     statement: &Statement,

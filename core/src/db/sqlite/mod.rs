@@ -44,7 +44,7 @@ pub(super) async fn connect(file: &Path, wait: Duration, create: bool) -> Result
         .synchronous(SqliteSynchronous::Full)
         // A savepoint's journal is never needed after a crash.
         .pragma("temp_store", "memory")
-        .pragma("cache_size", checkpoint::knob("CACHE", -8000).to_string())
+        .pragma("cache_size", "-4000")
         // `Checkpoints` sees to that.
         .pragma("wal_autocheckpoint", "0")
         .pragma("journal_size_limit", "100000000");

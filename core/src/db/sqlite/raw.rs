@@ -55,6 +55,21 @@ impl Drop for EndOnDrop {
     }
 }
 
+/// Flushes the database file to disk. It cannot be opened beside SQLite for that, since closing it
+/// again would release every lock that the process has on it.
+pub(super) fn sync(connection: &Connection) {
+    let mut file: *mut ffi::sqlite3_file = std::ptr::null_mut();
+    // SAFETY: the connection is open and is ours alone. SQLite stores a pointer to its own file
+    // object, which lives as long as the connection, and has no methods unless it is open.
+    unsafe {
+        let (name, request) = (c"main".as_ptr(), ffi::SQLITE_FCNTL_FILE_POINTER);
+        ffi::sqlite3_file_control(connection.handle(), name, request, (&raw mut file).cast());
+        if let Some(sync) = file.as_ref().and_then(|file| file.pMethods.as_ref()?.xSync) {
+            sync(file, ffi::SQLITE_SYNC_NORMAL);
+        }
+    }
+}
+
 fn refused(error: rusqlite::Error) -> Error {
     Error::Configuration(error.into())
 }

@@ -16,7 +16,7 @@ use crate::db::Cells;
 pub(in crate::db) struct Readers {
     file: PathBuf,
     wait: Duration,
-    /// Nothing once they are closed.
+    /// `None` once they are closed.
     idle: Mutex<Option<Vec<Connection>>>,
 }
 
@@ -29,14 +29,11 @@ impl Readers {
     pub(in crate::db) fn query(&self, all: &[Statement]) -> Attempt<Vec<Vec<Cells>>> {
         let Some(idle) = self.idle().as_mut().map(Vec::pop) else { return Ok(None) };
         let connection = idle.map_or_else(|| self.open(), Ok).map_err(failure)?;
-        let mark = |connection: &Connection, sql| match all.len() {
-            1 => Ok(0),
-            _ => connection.prepare_cached(sql).and_then(|mut it| it.raw_execute()),
-        };
+        let mark = |sql| connection.prepare_cached(sql).and_then(|mut it| it.raw_execute());
         // A connection that fails is dropped, and its transaction with it.
-        mark(&connection, "BEGIN").map_err(failure)?;
+        mark("BEGIN").map_err(failure)?;
         let rows = in_place::query(&connection, all)?;
-        mark(&connection, "COMMIT").map_err(failure)?;
+        mark("COMMIT").map_err(failure)?;
         if let Some(idle) = self.idle().as_mut() {
             idle.push(connection);
         }

@@ -9,13 +9,13 @@ use std::time::{Duration, Instant};
 use sea_orm::{DatabaseConnection, Statement};
 use tokio::sync::{mpsc, oneshot};
 
-use super::checkpoint::{Checkpoints, knob};
+use super::checkpoint::Checkpoints;
 use super::transaction::{Transaction, WritingConnection};
 use crate::db::queue::{Queue, Reply, Request, Requests, stopped};
 use crate::{Error, Result};
 
 /// How long a commit takes on new members, which bounds the wait of its first.
-const GATHERING: Duration = Duration::from_millis(10);
+const GATHERING: Duration = Duration::from_millis(20);
 
 pub(in crate::db) struct Writer {
     queue: Queue<Work>,
@@ -143,7 +143,6 @@ async fn gather(
     members: &mut Vec<Reply<()>>,
 ) -> Result<()> {
     let started = Instant::now();
-    let (yields, gathering) = (knob("YIELDS", 1), GATHERING * knob("GATHER", 10) as u32 / 10);
     let mut next = Some(first);
     while let Some(request) = next.take() {
         match request.claim() {
@@ -165,15 +164,8 @@ async fn gather(
                 }
             }
         }
-        if started.elapsed() < gathering {
+        if started.elapsed() < GATHERING {
             next = queue.try_recv().ok();
-            for _ in 0..yields {
-                if next.is_none() {
-                    // Calls that are ready to run may be about to ask.
-                    tokio::task::yield_now().await;
-                    next = queue.try_recv().ok();
-                }
-            }
         }
     }
     Ok(transaction.driver.commit().await?)
