@@ -1,7 +1,9 @@
 //! More than a server can take at once. Requests are kept under way by never finishing their bodies.
 
 use futures_util::future::select_all;
+use reqwest::Method;
 use sea_orm::{ConnectionTrait, TransactionTrait};
+use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
@@ -45,10 +47,12 @@ fn assert_busy(reply: &Reply) {
     assert!(reply.text.contains("The site is busy"), "{reply:?}");
 }
 
-async fn site_with(variable: &str, value: &str) -> TestSite {
+async fn site_with(variables: &[(&str, &str)]) -> TestSite {
     let mut site = TestSite::open().await;
     site.set_env("SYNAPSE_TRUSTED_PROXIES", "127.0.0.1");
-    site.set_env(variable, value);
+    for (variable, value) in variables {
+        site.set_env(variable, value);
+    }
     site.start("serve").await;
     site
 }
@@ -56,22 +60,32 @@ async fn site_with(variable: &str, value: &str) -> TestSite {
 #[tokio::test]
 async fn no_one_takes_all_places_and_a_full_server_refuses_at_once() {
     const SHARE: usize = 8;
-    let site = site_with("SYNAPSE_MAX_REQUESTS", &(4 * SHARE).to_string()).await;
+    // With the long wait, no stranger's body is given up meanwhile.
+    let most = (4 * SHARE).to_string();
+    let site =
+        site_with(&[("SYNAPSE_MAX_REQUESTS", &most), ("SYNAPSE_WRITE_WAIT_SECONDS", "60")]).await;
     let [clerk, manager, admin] = [CLERK, MANAGER, ADMIN].map(|user| site.agent(user));
     let (clerks_browser, managers_browser) =
         (site.browser_of(CLERK).await, site.browser_of(MANAGER).await);
 
-    // A credential that nobody checks makes no difference.
+    let rental = clerk.ok("create_doc", new_rental()).await;
+    let file = json!({"doctype": "Rental", "name": rental["name"], "file_name": "terms.txt"});
+    let offer = clerk.ok("attach_file", file).await;
+    let upload = || site.http.request(Method::PUT, offer["upload_url"].as_str().unwrap()).body("a");
+
+    // Each address may stall an eighth of a share. A credential that nobody checks makes no difference.
     let (form, mut strangers) = ("POST /login HTTP/1.1\r\nAuthorization: Basic eA==", Vec::new());
-    for host in [1, 2] {
+    for host in 1..=SHARE {
         assert_eq!(site.get("/login").fetch().await.status, 200);
         let mut clients = Vec::new();
-        for _ in 0..=SHARE / 2 {
+        for _ in 0..=SHARE / 8 {
             clients.push(begin(&site, form, host, 100, b"").await);
         }
         strangers.extend(all_but_the_refused(clients).await);
     }
     assert_busy(&site.get("/login").header("Accept", "text/html").fetch().await);
+    // A small answer needs no place, so a client still learns that its token has ended.
+    assert_eq!(Agent::new(&site, "ended").post(PING).await.status, 401);
 
     let mut calls = Vec::new();
     for host in 0..=SHARE {
@@ -81,6 +95,7 @@ async fn no_one_takes_all_places_and_a_full_server_refuses_at_once() {
     assert_busy(&clerk.post(PING).await);
     assert_busy(&site.get("/api/resource/Rental").bearer_auth(&clerk.token).fetch().await);
     assert_busy(&clerks_browser.open("/app/rental").await);
+    assert_busy(&upload().fetch().await);
     manager.ok("create_doc", new_rental()).await;
     assert_eq!(managers_browser.open("/app/rental").await.status, 200);
 
@@ -99,6 +114,8 @@ async fn no_one_takes_all_places_and_a_full_server_refuses_at_once() {
         assert!(answer_to(call).await.starts_with("http/1.1 200"));
     }
     clerk.ok("create_doc", new_rental()).await;
+    assert_eq!(upload().fetch().await.status, 201);
+    assert_eq!(upload().fetch().await.status, 404);
     for stranger in &mut strangers {
         stranger.shutdown().await.unwrap();
         stranger.read_to_end(&mut Vec::new()).await.ok();
@@ -108,7 +125,7 @@ async fn no_one_takes_all_places_and_a_full_server_refuses_at_once() {
 
 #[tokio::test]
 async fn one_users_large_bodies_wait_for_memory_and_leave_some_to_others() {
-    let site = site_with("SYNAPSE_WRITE_WAIT_SECONDS", "3").await;
+    let site = site_with(&[("SYNAPSE_WRITE_WAIT_SECONDS", "3")]).await;
     let (clerk, manager) = (site.agent(CLERK), site.agent(MANAGER));
     let (largest, start) = (8 << 20, format!("{PING}{}", " ".repeat(70_000)));
 
@@ -122,6 +139,12 @@ async fn one_users_large_bodies_wait_for_memory_and_leave_some_to_others() {
     assert_eq!(manager.post(format!("{PING}{}", " ".repeat(3 << 20))).await.status, 200);
     uploads[0].write_all(&vec![b' '; largest - start.len()]).await.unwrap();
     assert!(answer_to(&mut uploads[0]).await.starts_with("http/1.1 200"));
+
+    // An answer that is not read, here one that repeats a long id, keeps no room to work in.
+    let echo = json!({"jsonrpc": "2.0", "id": "i".repeat(7 << 20), "method": "ping"}).to_string();
+    let mut unread = begin(&site, &call_by(&manager), 1, echo.len(), echo.as_bytes()).await;
+    assert!(answer_to(&mut unread).await.starts_with("http/1.1 200"));
+    assert_eq!(manager.post(format!("{PING}{}", " ".repeat(70_000))).await.status, 200);
 
     // One that says it is too large is not waited for.
     let mut too_large = begin(&site, &call_by(&manager), 1, largest + 1, b"").await;

@@ -34,10 +34,12 @@ async fn download(
     secret: Path<String>,
     request: HttpRequest,
 ) -> Result<HttpResponse, Refusal> {
-    let transfer = agents.redeem(Direction::Download, &secret).await?.ok_or(Refusal::Spent)?;
+    let transfer =
+        agents.find_transfer(Direction::Download, &secret).await?.ok_or(Refusal::Spent)?;
     let (place, address) = (Place::of(&request), client_address(agents.site(), &request));
     let caller = place.clone().give_to_agent(admit(&agents, &transfer).await?)?;
     let room = place.buffer(agents.site().options().max_file_bytes).await?;
+    spend(&agents, Direction::Download, &secret).await?;
     let (answer, bytes) = agents.download(caller, address, transfer).await?;
     place.keep(room, bytes.len());
     Ok(match answer.body["file_name"].as_str() {
@@ -52,7 +54,7 @@ async fn upload(
     request: HttpRequest,
     payload: Payload,
 ) -> Result<HttpResponse, Refusal> {
-    let transfer = agents.redeem(Direction::Upload, &secret).await?.ok_or(Refusal::Spent)?;
+    let transfer = agents.find_transfer(Direction::Upload, &secret).await?.ok_or(Refusal::Spent)?;
     let (place, address) = (Place::of(&request), client_address(agents.site(), &request));
     place.give_to(admit(&agents, &transfer).await?.user())?;
     let body = match read_file(&request, payload, agents.site().options().max_file_bytes).await {
@@ -66,7 +68,13 @@ async fn upload(
     };
     // Again, since the body can take a while and the token may have ended meanwhile.
     let caller = place.give_to_agent(admit(&agents, &transfer).await?)?;
+    spend(&agents, Direction::Upload, &secret).await?;
     Ok(reply(&agents.upload(caller, address, transfer, body).await?))
+}
+
+/// Comes last, so that a request that finds no place or no room can be sent again.
+async fn spend(agents: &Agents, direction: Direction, secret: &str) -> Result<(), Refusal> {
+    agents.spend_transfer(direction, secret).await?.then_some(()).ok_or(Refusal::Spent)
 }
 
 async fn admit(agents: &Agents, transfer: &Transfer) -> Result<Caller, Refusal> {

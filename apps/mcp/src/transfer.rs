@@ -121,17 +121,24 @@ pub(crate) async fn offer<T: Tool>(call: &Call<'_>, arguments: Json) -> Result<J
 }
 
 impl Agents {
-    /// Uses an address up. Nothing if it is unknown, has expired or was used, on any node.
-    pub async fn redeem(&self, direction: Direction, secret: &str) -> Result<Option<Transfer>> {
+    /// What an address stands for. Nothing if it is unknown, has expired or was used.
+    pub async fn find_transfer(
+        &self,
+        direction: Direction,
+        secret: &str,
+    ) -> Result<Option<Transfer>> {
+        let live = Transfers::find_by_id(digest(direction, secret))
+            .filter(Column::ExpiresAt.gt(Utc::now().timestamp()));
+        live.one(self.site.db()).await?.map(|row| self.unseal(&row.transfer)).transpose()
+    }
+
+    /// Uses up an address that was found. Only the first to do so, on any node, gets `true`.
+    pub async fn spend_transfer(&self, direction: Direction, secret: &str) -> Result<bool> {
         let digest = digest(direction, secret);
-        let live =
-            Transfers::find_by_id(&digest).filter(Column::ExpiresAt.gt(Utc::now().timestamp()));
-        let Some(row) = live.one(self.site.db()).await? else { return Ok(None) };
         let take = async move |tx: &mut Tx| {
             Ok(Transfers::delete_by_id(digest).exec(tx.db()).await?.rows_affected == 1)
         };
-        let is_first = self.site.transact(take).await?;
-        is_first.then(|| self.unseal(&row.transfer)).transpose()
+        self.site.transact(take).await
     }
 
     /// `caller` is whom the transfer's token stands for now. The bytes are empty after a refusal.

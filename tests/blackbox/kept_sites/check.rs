@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{Facts, export, present_code};
+use super::{Facts, daily_left, export, present_code};
 use crate::support::world::{ADMIN, CLERK};
 use crate::support::{Agent, Browser, Fetch, Form, Reply, TestSite};
 
@@ -18,6 +18,7 @@ pub(super) async fn whole(site: &mut TestSite, facts: &Facts) {
     }
     credentials_work(site, facts).await;
     the_secret_decrypts(site, &manager).await;
+    the_daily_limit_remembers(&manager, facts).await;
     unfinished_work_goes_on(site, &manager, facts).await;
     it_can_be_written(&manager).await;
     let verified = site.cli(&["audit", "verify", "--head", &facts.log_head]);
@@ -96,6 +97,14 @@ async fn the_secret_decrypts(site: &TestSite, manager: &Agent) {
     // Of the two repairs, one is shared with her.
     let answer = manager.ok("as_clerk", json!({})).await.to_string();
     assert!(answer.contains(r#"[{"name":"2"}]"#), "{answer}");
+}
+
+/// The meter has its total, and a document that it was charged for does not count again.
+async fn the_daily_limit_remembers(manager: &Agent, facts: &Facts) {
+    assert_eq!(daily_left(manager).await, facts.daily_left);
+    let lower = json!({"doctype": "Rental", "name": "R-1", "values": {"deposit": 5}});
+    manager.ok("update_doc", lower).await;
+    assert_eq!(daily_left(manager).await, facts.daily_left);
 }
 
 async fn unfinished_work_goes_on(site: &TestSite, manager: &Agent, facts: &Facts) {

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{BACKUP, FACTS, Facts, archive_for, export, present_code, tar};
+use super::{BACKUP, FACTS, Facts, archive_for, daily_left, export, present_code, tar};
 use crate::support::world::{self, CLERK, MANAGER};
 use crate::support::{Agent, Fetch, Form, PASSWORD, Reply, TestSite};
 
@@ -65,6 +65,8 @@ pub(super) async fn keep() {
         answer.as_object_mut().unwrap().remove("call_id");
         reads.push((tool.to_owned(), arguments, answer));
     }
+    let daily_left = daily_left(&manager).await;
+    assert!(daily_left.as_f64().is_some_and(|left| left < 900_000.0), "{daily_left}");
     let refresh = connect_a_client(&site).await;
     let (two_factor_key, recovery_code) = enrol_the_clerk(&site).await;
     site.signal("TERM");
@@ -87,6 +89,7 @@ pub(super) async fn keep() {
         keyed_call_id: text(&keyed["call_id"]),
         undoable_call_id: text(&undoable["call_id"]),
         change_request: text(&held["change_request"]),
+        daily_left,
     };
     fs::write(site.path(FACTS), serde_json::to_vec_pretty(&facts).unwrap()).unwrap();
     site.cli(&["backup", site.path(BACKUP).to_str().unwrap()]);
@@ -142,6 +145,10 @@ async fn enrol_the_clerk(site: &TestSite) -> (String, String) {
 async fn put_off_every_expiry(site: &TestSite) {
     for table in ["oauth_grant", "oauth_token", "idempotency_key", "change_request"] {
         let later = format!("UPDATE synapse_{table} SET expires_at = expires_at + {CENTURIES}");
+        assert!(site.execute(&later).await > 0, "{table}");
+    }
+    for table in ["meter", "charge"] {
+        let later = format!("UPDATE synapse_{table} SET charged_at = charged_at + {CENTURIES}");
         assert!(site.execute(&later).await > 0, "{table}");
     }
     site.execute(&format!(

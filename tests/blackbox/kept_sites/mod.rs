@@ -11,10 +11,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use totp_rs::{Builder, Secret};
 
-use crate::support::{TestSite, new_database};
+use crate::support::{Agent, TestSite, new_database};
 
 const BACKUP: &str = "site.backup";
 const FACTS: &str = "facts.json";
@@ -44,6 +44,8 @@ struct Facts {
     undoable_call_id: String,
     /// It would submit `R-3`.
     change_request: String,
+    /// What is left of the manager's Daily Limit, to which `R-1` was charged.
+    daily_left: Value,
 }
 
 /// Cargo runs tests in the repository's root.
@@ -75,6 +77,10 @@ fn tar(site: &TestSite, action: &str, archive: &Path, rest: &[&str]) {
 
 fn export(site: &TestSite, doctypes: &[&str]) -> Vec<Value> {
     serde_json::from_str(&site.cli(&[&["export"], doctypes].concat())).unwrap()
+}
+
+async fn daily_left(agent: &Agent) -> Value {
+    agent.ok("whoami", json!({})).await["limits"]["daily"][0]["left"].take()
 }
 
 /// What an authenticator app with this key shows now.

@@ -14,7 +14,7 @@ use serde_json::json;
 use synapse_core::Site;
 use synapse_mcp::TRANSFER_PATH;
 
-use super::{Admission, Holder, Place};
+use super::{Admission, FREE_BYTES, Holder, Place};
 use crate::cors;
 use crate::outage::Outage;
 use crate::page::ErrorPage;
@@ -35,14 +35,24 @@ pub(crate) async fn admit(
         let is_claim = shows_a_credential(&site, request.request());
         let holder = if is_claim { Holder::Claimant(from) } else { Holder::Stranger(from) };
         let Some(taken) = Place::take(&admission, from, holder).map(Arc::new) else {
-            let refusal = refusal(request.request());
-            let response = request.into_response(refusal);
-            return Ok(response.map_body(|_, body| Answer { body, _place: None }));
+            return Ok(refuse(request.into_parts().0));
         };
         request.extensions_mut().insert(taken.clone());
         place = Some(taken);
     }
     let response = next.call(request).await?;
+    if let Some(held) = &place {
+        held.leave_workspace();
+        if held.await_client().is_err() {
+            // A 503 says that nothing was changed, and a small answer costs no more than one.
+            let size = response.response().body().size();
+            let is_small = matches!(size, BodySize::Sized(bytes) if bytes <= FREE_BYTES as u64);
+            if response.request().method().is_safe() && !is_small && size != BodySize::None {
+                return Ok(refuse(response.into_parts().0));
+            }
+            place = None;
+        }
+    }
     Ok(response.map_body(|_, body| Answer { body: body.boxed(), _place: place }))
 }
 
@@ -50,6 +60,11 @@ fn shows_a_credential(site: &Site, request: &HttpRequest) -> bool {
     request.headers().contains_key(AUTHORIZATION)
         || request.path().starts_with(TRANSFER_PATH)
         || Session::is_claimed(site, request)
+}
+
+fn refuse(request: HttpRequest) -> ServiceResponse<Answer> {
+    let response = refusal(&request).map_body(|_, body| Answer { body, _place: None });
+    ServiceResponse::new(request, response)
 }
 
 fn refusal(request: &HttpRequest) -> HttpResponse {

@@ -1,8 +1,8 @@
 //! Keeps what is under way within bounds, so that overload ends in 503 and not in a crash.
 //!
 //! A request takes one of the `places` as it arrives, or is refused at once. One that needs much
-//! memory also waits briefly for its part of a `budget`. Both are held until the call has ended and
-//! its answer has left, and no one caller can take all of either.
+//! memory also waits briefly for its part of a `budget`. No one caller can take all of either.
+//! The place and the buffers are held until the call has ended and its answer has left.
 
 mod budget;
 mod door;
@@ -56,7 +56,8 @@ pub(crate) struct Place {
 
 struct Held {
     holder: Holder,
-    rooms: Vec<Room>,
+    buffers: Vec<Room>,
+    workspace: Option<Room>,
 }
 
 impl Place {
@@ -64,7 +65,7 @@ impl Place {
         admission.places.take(&holder).then(|| Self {
             admission: admission.clone(),
             network,
-            held: Mutex::new(Held { holder, rooms: Vec::new() }),
+            held: Mutex::new(Held { holder, buffers: Vec::new(), workspace: None }),
         })
     }
 
@@ -84,9 +85,24 @@ impl Place {
     }
 
     /// Comes before any wait for the client. A credential that is unchecked by then earns nothing.
-    pub(crate) fn end_claim(&self) -> Result<(), Outage> {
-        let is_claim = matches!(self.held().holder, Holder::Claimant(_));
-        if is_claim { self.pass_to(Holder::Stranger(self.network)) } else { Ok(()) }
+    pub(crate) fn await_client(&self) -> Result<(), Outage> {
+        if self.is_a_users() { Ok(()) } else { self.pass_to(Holder::Awaited(self.network)) }
+    }
+
+    /// Comes once the body is there. With too many of its address at work, it stays as it is counted.
+    pub(crate) fn resume(&self) {
+        if !self.is_a_users() {
+            self.pass_to(Holder::Stranger(self.network)).ok();
+        }
+    }
+
+    pub(crate) fn is_a_users(&self) -> bool {
+        self.held().holder.user().is_some()
+    }
+
+    /// How long the request may wait for room.
+    pub(crate) fn patience(&self) -> Duration {
+        self.admission.patience
     }
 
     /// Waits for room for a body or a file of up to `bytes`, which is [kept](Self::keep) once its
@@ -97,20 +113,25 @@ impl Place {
 
     pub(crate) fn keep(&self, mut room: Room, bytes: usize) {
         room.shrink_to(bytes);
-        self.held().rooms.push(room);
+        self.held().buffers.push(room);
     }
 
     /// Waits for room in which to parse a message and act on it.
     pub(crate) async fn make_workspace(&self, bytes: usize) -> Result<(), Outage> {
         if bytes > FREE_BYTES {
-            self.keep(self.reserve(&self.admission.workspace, bytes).await?, bytes);
+            let room = self.reserve(&self.admission.workspace, bytes).await?;
+            self.held().workspace = Some(room);
         }
         Ok(())
     }
 
+    fn leave_workspace(&self) {
+        self.held().workspace = None;
+    }
+
     async fn reserve(&self, budget: &Budget, bytes: usize) -> Result<Room, Outage> {
         let user = self.held().holder.user().map(str::to_owned);
-        let room = tokio::time::timeout(self.admission.patience, budget.reserve(user, bytes));
+        let room = tokio::time::timeout(self.patience(), budget.reserve(user, bytes));
         room.await.ok().flatten().ok_or(Outage::Busy)
     }
 

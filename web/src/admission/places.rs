@@ -13,6 +13,8 @@ pub(super) enum Holder {
     Stranger(Option<IpNet>),
     /// Shows one that is being checked. Strangers behind the same address cannot crowd it out.
     Claimant(Option<IpNet>),
+    /// Is no known user, and keeps the server waiting: for its body, or to take its answer.
+    Awaited(Option<IpNet>),
     User(String),
 }
 
@@ -20,12 +22,12 @@ impl Holder {
     pub(super) fn user(&self) -> Option<&str> {
         match self {
             Self::User(name) => Some(name),
-            Self::Stranger(_) | Self::Claimant(_) => None,
+            Self::Stranger(_) | Self::Claimant(_) | Self::Awaited(_) => None,
         }
     }
 
     fn is_stranger(&self) -> bool {
-        matches!(self, Self::Stranger(_))
+        matches!(self, Self::Stranger(_) | Self::Awaited(_))
     }
 }
 
@@ -69,12 +71,13 @@ impl Places {
     }
 
     /// A share is a quarter. All strangers have one between them, and each address half of that.
+    /// Places that a client can hold for as long as it likes are scarcer: an eighth.
     fn is_within_share(&self, taken: &Taken, holder: &Holder) -> bool {
         let (share, theirs) = (self.most.div_ceil(4), taken.by.get(holder).copied().unwrap_or(0));
-        if holder.is_stranger() {
-            taken.by_strangers < share && theirs < share.div_ceil(2)
-        } else {
-            theirs < share
+        match holder {
+            Holder::Stranger(_) => taken.by_strangers < share && theirs < share.div_ceil(2),
+            Holder::Awaited(_) => taken.by_strangers < share && theirs < share.div_ceil(8),
+            Holder::Claimant(_) | Holder::User(_) => theirs < share,
         }
     }
 }

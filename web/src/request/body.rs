@@ -13,6 +13,9 @@ use crate::outage::Outage;
 
 /// Keeps a sender that has stalled from holding its place for ever.
 const PATIENCE: Duration = Duration::from_secs(60);
+/// Strangers send only small forms, and have few places. A site that is set to wait long waits
+/// longer for them too.
+const LEAST_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Roughly the memory that a message takes on its way to a document and a log row.
 const COST_OF_A_BYTE: usize = 24;
@@ -53,7 +56,12 @@ pub(crate) async fn read_file(
         return Err(BodyError::TooLarge(limit));
     }
     let place = Place::of(request);
-    place.end_claim()?;
+    place.await_client()?;
+    let patience = if place.is_a_users() {
+        PATIENCE
+    } else {
+        place.patience().clamp(LEAST_PATIENCE, PATIENCE)
+    };
     let reading = async {
         let (mut body, mut room) = (Vec::new(), None);
         while let Some(chunk) = payload.next().await {
@@ -72,7 +80,8 @@ pub(crate) async fn read_file(
         if let Some(room) = room {
             place.keep(room, body.len());
         }
+        place.resume();
         Ok(body)
     };
-    tokio::time::timeout(PATIENCE, reading).await.unwrap_or(Err(BodyError::Incomplete))
+    tokio::time::timeout(patience, reading).await.unwrap_or(Err(BodyError::Incomplete))
 }

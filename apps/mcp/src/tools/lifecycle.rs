@@ -120,8 +120,7 @@ impl Tool for RunOperation {
     const NAME: &str = "run_operation";
     const TITLE: &str = "Run an operation";
     const DESCRIPTION: &str = "Runs an operation from describe_doctype on a document, and returns \
-        its \
-        `result`. It may write other documents.";
+        its `result`. It may write other documents.";
     const EFFECT: Effect = Effect::Anything;
     const ACTION: Option<Action> = Some(Action::Operate);
 

@@ -59,7 +59,8 @@ async fn search_follows_a_deletion_and_its_undoing_and_says_when_there_is_more()
 
 async fn redeem(shop: &Workshop, direction: Direction, url: &Json) -> Option<Transfer> {
     let (_, secret) = url.as_str().unwrap().rsplit_once('/').unwrap();
-    shop.agents.redeem(direction, secret).await.unwrap()
+    let transfer = shop.agents.find_transfer(direction, secret).await.unwrap()?;
+    shop.agents.spend_transfer(direction, secret).await.unwrap().then_some(transfer)
 }
 
 #[tokio::test]

@@ -14,7 +14,7 @@ SN-1,Anvil,8,,
 async fn upload(shop: &Workshop, agent: &Agent<'_>, bytes: impl Into<Vec<u8>>) -> Json {
     let offer = agent.ok("import_rows", jobs(json!({}))).await;
     let (_, secret) = offer["upload_url"].as_str().unwrap().rsplit_once('/').unwrap();
-    let transfer = shop.agents.redeem(Direction::Upload, secret).await.unwrap().unwrap();
+    let transfer = shop.agents.find_transfer(Direction::Upload, secret).await.unwrap().unwrap();
     let caller = agent.admitted().await.unwrap();
     shop.agents.upload(caller, None, transfer, Ok(bytes.into())).await.unwrap().body
 }

@@ -23,9 +23,7 @@ const OUTCOMES: [&str; 3] = ["succeeded", "refused", "failed"];
 /// In place of a user or a tool: all of them together.
 pub(super) const ALL: &str = "";
 
-/// A row has its time before it commits, so the latest are left until none can still appear: well
-/// beyond the longest wait for SQLite's writer. Every reader counts these rows for itself.
-const SETTLING: Duration = Duration::seconds(15);
+const LEAST_SETTLING: Duration = Duration::seconds(15);
 const HOURS_KEPT: Duration = Duration::days(2);
 const CALLS_BETWEEN_COUNTS: u32 = 500;
 /// A reader who finds more rows than this waiting to be counted does that first.
@@ -63,15 +61,23 @@ pub(super) async fn mark(db: &Conn) -> Result<DateTime<Utc>> {
     Ok(micros.and_then(DateTime::from_timestamp_micros).unwrap_or_default())
 }
 
+/// A row has its time before it commits, so the latest are left until none can still appear: well
+/// beyond the longest wait for SQLite's writer. Every reader counts these rows for itself.
+fn settled_before(site: &Site, now: DateTime<Utc>) -> DateTime<Utc> {
+    let settling = Duration::from_std(site.options().write_wait.saturating_mul(3)).ok();
+    settling.and_then(|it| now.checked_sub_signed(it.max(LEAST_SETTLING))).unwrap_or_default()
+}
+
 pub(super) async fn are_behind(tx: &Tx, system: &Actor) -> Result<bool> {
-    let mut waiting = calls(tx, system, mark(tx.db()).await?, Utc::now() - SETTLING)?;
+    let mut waiting =
+        calls(tx, system, mark(tx.db()).await?, settled_before(tx.site(), Utc::now()))?;
     Ok(first_time(tx, waiting.offset(MOST_BEHIND)).await?.is_some())
 }
 
 /// Takes a period at a time, and reads the log before it locks, so that calls go on meanwhile.
 pub(super) async fn catch_up(site: &Site, system: &Actor) -> Result<()> {
     let now = Utc::now();
-    let settled = now - SETTLING;
+    let settled = settled_before(site, now);
     loop {
         let reader = site.read().await?;
         let from = mark(reader.db()).await?;

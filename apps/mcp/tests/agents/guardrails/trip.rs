@@ -69,7 +69,7 @@ impl<'a> Trip<'a> {
         let (agents, caller) = (&shop.agents, agent.admitted().await.unwrap());
         let claim = async |direction| {
             let secret = arguments.as_str().unwrap().rsplit('/').next().unwrap();
-            agents.redeem(direction, secret).await.unwrap().unwrap()
+            agents.find_transfer(direction, secret).await.unwrap().unwrap()
         };
         let answer = match self.road.tool {
             "download_file" => {
