@@ -10,6 +10,8 @@ use tokio::net::TcpStream;
 const TIME_TO_START: Duration = Duration::from_secs(60);
 /// The unit of the times in `/proc`.
 const TICK: Duration = Duration::from_millis(10);
+/// The most memory that has been resident since the start.
+const PEAK: &str = "VmHWM:";
 
 /// Dropping it ends the process.
 pub(crate) struct Server {
@@ -44,7 +46,12 @@ impl Server {
     }
 
     pub(crate) fn peak_memory(&self) -> Option<f64> {
-        peak_memory(&self.process)
+        memory(&self.process, PEAK)
+    }
+
+    /// The part of its memory that is the binary and libraries, which the system can take back.
+    pub(crate) fn mapped_memory(&self) -> Option<f64> {
+        memory(&self.process, "RssFile:")
     }
 
     pub(crate) fn processor_time(&self) -> Option<Duration> {
@@ -63,11 +70,11 @@ impl Drop for Server {
     }
 }
 
-/// The most that has been resident since the start, in MB.
-fn peak_memory(process: &Child) -> Option<f64> {
+/// In MB.
+fn memory(process: &Child, key: &str) -> Option<f64> {
     let status = fs::read_to_string(format!("/proc/{}/status", process.id())).ok()?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
-    let kibibytes: f64 = peak.split_whitespace().next()?.parse().ok()?;
+    let amount = status.lines().find_map(|line| line.strip_prefix(key))?;
+    let kibibytes: f64 = amount.split_whitespace().next()?.parse().ok()?;
     Some(kibibytes * 1024.0 / 1e6)
 }
 
@@ -76,7 +83,7 @@ pub(crate) fn cost_of(command: &mut Command) -> Cost {
     let mut process = command.stdout(Stdio::null()).spawn().expect("the binary starts");
     let mut peak = None;
     while process.try_wait().expect("a child process").is_none() {
-        peak = peak_memory(&process).or(peak);
+        peak = memory(&process, PEAK).or(peak);
         std::thread::sleep(TICK);
     }
     assert!(process.wait().is_ok_and(|status| status.success()), "{command:?} failed");

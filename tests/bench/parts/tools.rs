@@ -80,6 +80,9 @@ pub(super) async fn measure(database: &Database, options: &Options) {
         let target = format!("{MEMORY_TARGET_MB} MB: {}", verdict(peak < MEMORY_TARGET_MB));
         println!("| Peak memory | {peak:.0} MB | {target} |");
     }
+    if let Some(mapped) = synapse.servers[0].mapped_memory() {
+        println!("| Of which pages of the binary | {mapped:.0} MB | |");
+    }
 }
 
 /// From starting the process to the answer of a `get_doc`.
