@@ -31,8 +31,9 @@ pub(super) async fn measure(database: &Database, options: &Options) {
         ("List, sorted without an index", &clerk, format!("{LIST}?-sort=-grand_total"), "1–20 of"),
         ("List, searched", &clerk, format!("{LIST}?-q={name}"), &customer),
         ("Form", &clerk, format!("{LIST}/{name}"), &customer),
-        ("Activity, 7 days", &admin, ACTIVITY.to_owned(), "INV-0"),
-        ("Activity, 30 days", &admin, format!("{ACTIVITY}?period=30d"), "INV-0"),
+        // The latest calls are those of the part before, and may name no invoice.
+        ("Activity, 7 days", &admin, ACTIVITY.to_owned(), "update_doc"),
+        ("Activity, 30 days", &admin, format!("{ACTIVITY}?period=30d"), "update_doc"),
         ("Activity, one user", &admin, format!("{ACTIVITY}?period=30d&user={agent}"), "INV-0"),
         ("Activity, refusals", &admin, format!("{ACTIVITY}?period=30d&status=Rejected"), "INV-0"),
     ];
