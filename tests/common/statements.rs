@@ -13,8 +13,7 @@ thread_local! {
 }
 
 /// The SQL that runs while `work` does, but for what begins and ends transactions and savepoints.
-/// Its names have no quotes, so that it reads alike on every database. It needs a single-threaded
-/// runtime.
+/// Its names are in double quotes on every database. It needs a single-threaded runtime.
 pub(crate) async fn statements_in(work: impl Future) -> Vec<String> {
     static INSTALL: Once = Once::new();
     INSTALL.call_once(|| tracing::subscriber::set_global_default(Watcher).unwrap());
@@ -36,7 +35,8 @@ impl Subscriber for Watcher {
         SEEN.with_borrow_mut(|seen| {
             let Some(seen) = seen else { return };
             event.record(&mut |_: &Field, sql: &dyn Debug| {
-                seen.push(format!("{sql:?}").replace(['\\', '"', '`'], ""));
+                let sql: String = serde_json::from_str(&format!("{sql:?}")).expect("quoted text");
+                seen.push(sql.replace('`', "\""));
             });
         });
     }

@@ -59,7 +59,8 @@ impl Tx {
             (&COMMENT, known, &["name", "creation", "comment_type"]),
         ] {
             let query = Query { limit: Some(end), ..subject.query(kind, filters, fields) };
-            let page = self.list(&system, kind.doctype, &query).await?;
+            let belongs = kind.belongs_to(subject.meta, &subject.name);
+            let page = self.list_where(&system, kind.doctype, &query, Some(belongs)).await?;
             is_whole &= !page.has_more;
             outline.extend(page.rows.into_iter().map(|row| (kind.doctype, row)));
         }

@@ -9,6 +9,7 @@ mod history;
 mod shares;
 mod versions;
 
+use sea_orm::sea_query::{Expr, ExprTrait};
 use serde_json::json;
 
 pub use self::history::{Happening, History, HistoryEntry};
@@ -47,6 +48,11 @@ impl Attached {
         object.insert(self.doctype_field.into(), meta.name.as_str().into());
         object.insert(self.name_field.into(), name.into());
         object
+    }
+
+    /// The same as a condition. It can use an index, which a filter on text cannot.
+    pub(crate) fn belongs_to(&self, meta: &Meta, name: &str) -> Expr {
+        Expr::col(self.doctype_field).eq(&meta.name).and(Expr::col(self.name_field).eq(name))
     }
 }
 

@@ -84,8 +84,18 @@ impl Tx {
     }
 
     pub async fn list(&self, actor: &Actor, doctype: &str, query: &Query) -> Result<Page> {
+        self.list_where(actor, doctype, query, None).await
+    }
+
+    pub(crate) async fn list_where(
+        &self,
+        actor: &Actor,
+        doctype: &str,
+        query: &Query,
+        condition: Option<Expr>,
+    ) -> Result<Page> {
         let meta = self.readable_doctype(actor, doctype)?;
-        let select = self.matching(actor, meta, query)?;
+        let select = self.matching(actor, meta, query)?.and_where_option(condition).take();
         page::fetch(self, actor, meta, &self.field_access(actor, meta), select, query, None).await
     }
 

@@ -1,7 +1,5 @@
 //! The order of a delete.
 
-use sea_orm::sea_query::{Expr, ExprTrait};
-
 use super::steps::notify;
 use super::{Edit, blockers};
 use crate::app::Nature;
@@ -47,9 +45,7 @@ pub(super) fn check_deletable(doc: &Document) -> Result<()> {
 async fn delete_attached(tx: &mut Tx, doc: &Document) -> Result<()> {
     for attached in &ATTACHED {
         let meta = tx.schema().get(attached.doctype)?.clone();
-        let belongs = Expr::col(attached.doctype_field)
-            .eq(&doc.meta.name)
-            .and(Expr::col(attached.name_field).eq(doc.name()));
+        let belongs = attached.belongs_to(&doc.meta, doc.name());
         if attached.doctype == FILE.doctype {
             store::file_bytes::delete(&tx.conn, &meta, belongs.clone()).await?;
         }

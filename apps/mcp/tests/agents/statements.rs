@@ -1,6 +1,6 @@
 //! How many statements a call takes, from its token to its log row.
 
-use sea_orm::{ConnectionTrait, DbBackend};
+use sea_orm::{ConnectionTrait, DbBackend, Statement};
 
 use crate::support::*;
 
@@ -134,7 +134,7 @@ fn calls(size: usize) -> Vec<(&'static str, Json)> {
 /// A token's last use is noted every few minutes, on a task that no call waits for.
 async fn statements_of(call: impl Future) -> Vec<String> {
     let mut statements = statements_in(call).await;
-    statements.retain(|sql| !sql.contains("SET last_used_at"));
+    statements.retain(|sql| !sql.contains(r#"SET "last_used_at""#));
     statements
 }
 
@@ -181,7 +181,23 @@ async fn a_tool_takes_the_same_statements_whatever_the_rows_roles_and_profiles()
         let counts = Vec::from_iter(few.iter().map(|(tool, statements)| (*tool, statements.len())));
         let changed = few.iter().zip(PINNED).find(|((_, ran), (_, pinned))| ran.len() != *pinned);
         assert_eq!(counts, PINNED, "the first that differs: {changed:#?}");
+        for (tool, statements) in &few {
+            for sql in statements {
+                assert!(!scans_history(&shop, sql).await, "{tool} reads a whole table: {sql}");
+            }
+        }
     }
+}
+
+/// These tables grow with every call, so a statement must find its rows in them by an index.
+async fn scans_history(shop: &Workshop, sql: &str) -> bool {
+    let tables = ["tabVersion", "tabComment", "tabFile", "tabSynapse Log", "synapse_undo"];
+    if !tables.iter().any(|table| sql.contains(&format!(r#"FROM "{table}""#))) {
+        return false;
+    }
+    let explain = Statement::from_string(DbBackend::Sqlite, format!("EXPLAIN QUERY PLAN {sql}"));
+    let steps = shop.site.db().query_all_raw(explain).await.unwrap();
+    steps.iter().any(|step| step.try_get::<String>("", "detail").unwrap().starts_with("SCAN"))
 }
 
 #[tokio::test]
@@ -200,7 +216,7 @@ async fn editing_one_of_5000_rows_writes_that_row_alone() {
         let statements = statements_of(owner.ok(tool, arguments)).await;
         let is_write = |sql: &&String| sql.contains("tabJob Part") && !sql.starts_with("SELECT");
         let writes = Vec::from_iter(statements.iter().filter(is_write));
-        let is_by_key = |sql: &str| sql.starts_with("UPDATE") && sql.contains("WHERE name = ");
+        let is_by_key = |sql: &str| sql.starts_with("UPDATE") && sql.contains(r#"WHERE "name" = "#);
         assert!(matches!(writes[..], [only] if is_by_key(only)), "{tool}: {writes:#?}");
         assert!(statements.len() < 20, "{tool}: {statements:#?}");
         assert_eq!(shop.count("Job", json!({"name": "J-1", "total": total})).await, 1);
