@@ -196,7 +196,12 @@ impl Dialect {
             conn.execute(&alter).await?;
             alter = Table::alter().table(table.clone()).take();
         }
-        conn.execute(alter.rename_column(new.to_owned(), old.to_owned())).await?;
+        let mut swap = self.0.build(alter.rename_column(new.to_owned(), old.to_owned()));
+        if self.0 == MySql {
+            // Unless the table is rebuilt, a dropped column counts towards the size of a row for ever.
+            swap.sql.push_str(", FORCE");
+        }
+        conn.execute_raw(swap).await?;
         Ok(())
     }
 

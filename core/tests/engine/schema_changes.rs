@@ -139,6 +139,19 @@ async fn a_wide_doctype_with_long_names_fits_every_database() {
 }
 
 #[tokio::test]
+#[ignore = "only the database servers keep dropped columns"]
+async fn a_field_can_change_its_type_again_and_again() {
+    let indexed = |kind| thing(kind, json!({"length": 8, "search_index": 1}));
+    let site =
+        TestSite::with(json!([indexed("Data"), {"doctype": "Thing", "name": "a", "value": "7"}]))
+            .await;
+    for kind in ["Int", "Data"].repeat(35) {
+        site.import(indexed(kind)).await.unwrap();
+    }
+    assert_eq!(site.get("Thing", "a").await.unwrap()["value"], "7");
+}
+
+#[tokio::test]
 async fn a_field_becomes_a_link_only_if_it_would_not_dangle() {
     let site = TestSite::with(
         json!([thing("Data", json!({})), {"doctype": "Thing", "name": "a", "value": "Guest"}]),
