@@ -67,11 +67,12 @@ run_postgres() {
 
 run_mariadb() {
   # A shell in the background would keep our caller's pipes open.
+  # A server that starts empties its tmpdir of temporary tables, so no two may share one.
   unprivileged setsid --fork mariadbd --no-defaults --datadir="$home/mariadb" --socket="$home/mariadb.sock" \
     --pid-file="$home/mariadb.pid" --port="$(<"$home/mariadb.port")" --bind-address=127.0.0.1 \
     --ssl-cert="$home/server.pem" --ssl-key="$home/server.key" --skip-name-resolve \
     --max-connections=300 --max-allowed-packet=64M --innodb-buffer-pool-size=512M \
-    --innodb-file-per-table=0 "$@" </dev/null >>"$home/mariadb.log" 2>&1
+    --tmpdir="$home" --innodb-file-per-table=0 "$@" </dev/null >>"$home/mariadb.log" 2>&1
   for _ in $(seq 300); do
     mariadb_sql "SELECT 1" && break
     sleep 0.2
@@ -87,7 +88,7 @@ start_postgres() {
 
 start_mariadb() {
   unprivileged mariadb-install-db --no-defaults --datadir="$home/mariadb" --skip-test-db \
-    --auth-root-authentication-method=normal
+    --tmpdir="$home" --auth-root-authentication-method=normal
   run_mariadb "$@"
   # Root keeps the socket, which only this folder's owner can reach, and loses the network.
   mariadb_sql "DROP USER IF EXISTS root@'127.0.0.1', root@'::1';
