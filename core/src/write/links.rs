@@ -257,7 +257,7 @@ impl<'a> Links<'a> {
             let query = tx.dialect().locking(&query, lock);
             let rows = match is_plain {
                 true => tx.conn.read_table(to, query).await?,
-                false => tx.conn.rows_of_each(vec![query]).await?.pop().unwrap_or_default(),
+                false => tx.conn.rows_raw(query).await?,
             };
             for row in rows {
                 let mut doc = Document::empty(to);

@@ -11,7 +11,10 @@ use crate::db::Cells;
 impl Conn {
     /// A statement that also writes must be fit for [`write_rows`](Self::write_rows).
     pub fn rows(&self, query: &impl StatementBuilder) -> BoxFuture<'_, Result<Vec<Cells>>> {
-        let query = self.get_database_backend().build(query);
+        self.rows_raw(self.get_database_backend().build(query))
+    }
+
+    pub(crate) fn rows_raw(&self, query: Statement) -> BoxFuture<'_, Result<Vec<Cells>>> {
         Box::pin(async move { Ok(self.rows_of_each(vec![query]).await?.pop().unwrap_or_default()) })
     }
 
@@ -77,11 +80,9 @@ impl Conn {
 impl Handle {
     pub(super) async fn execute(&self, statement: Statement) -> Result<u64, DbErr> {
         consume_budget().await;
-        if let Handle::Lease(lease) = self
-            && let Some(rows) = lease.transaction().execute_in_place(&statement)?
-        {
-            return Ok(rows);
+        match self {
+            Self::Lease(lease) => lease.transaction().execute(statement).await,
+            _ => Ok(self.executor().execute_raw(statement).await?.rows_affected()),
         }
-        Ok(self.track(self.executor().execute_raw(statement)).await?.rows_affected())
     }
 }

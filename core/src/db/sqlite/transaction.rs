@@ -82,19 +82,16 @@ impl Transaction {
         self.in_place(|connection| in_place::query(connection, all))
     }
 
-    pub(in crate::db) fn execute_in_place(&self, statement: &Statement) -> Attempt<u64> {
-        self.in_place(|connection| in_place::execute(connection, statement))
-    }
-
-    pub(super) async fn execute(&self, statement: Statement) -> Result<(), DbErr> {
-        if self.execute_in_place(&statement)?.is_none() {
-            self.track(self.driver.execute_raw(statement)).await?;
+    /// In place if it can be. Gives the number of rows written.
+    pub(in crate::db) async fn execute(&self, statement: Statement) -> Result<u64, DbErr> {
+        match self.in_place(|connection| in_place::execute(connection, &statement))? {
+            Some(rows) => Ok(rows),
+            None => Ok(self.track(self.driver.execute_raw(statement)).await?.rows_affected()),
         }
-        Ok(())
     }
 
     pub(super) async fn command(&self, sql: &str) -> Result<(), DbErr> {
-        self.execute(Statement::from_string(DbBackend::Sqlite, sql)).await
+        self.execute(Statement::from_string(DbBackend::Sqlite, sql)).await.map(drop)
     }
 
     fn in_place<T>(&self, work: impl FnOnce(&rusqlite::Connection) -> Attempt<T>) -> Attempt<T> {
