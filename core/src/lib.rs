@@ -36,6 +36,7 @@ mod store;
 mod system;
 mod text;
 mod tx;
+mod unbroken;
 mod value;
 mod workflow;
 mod write;

@@ -6,6 +6,7 @@ mod cells;
 mod conn;
 mod ddl;
 mod dialect;
+mod exchange;
 mod failure;
 mod insert;
 mod queue;

@@ -11,9 +11,9 @@ use sea_orm::sqlx::{
 };
 use sea_orm::{ConnectionTrait, DatabaseConnection, DbBackend, Statement};
 
-use super::Conn;
 use super::appender::Appender;
 use super::dialect::EXACT_COLLATION;
+use super::{Conn, exchange};
 use crate::{Error, Result, SiteOptions};
 
 /// A connection that has rested this long is tried before use, so a restart of the server costs
@@ -171,11 +171,16 @@ where
         .max_lifetime(None)
         .test_before_acquire(false)
         .before_acquire(|connection, state| {
-            Box::pin(async move { Ok(state.idle_for < RESTED || connection.ping().await.is_ok()) })
+            Box::pin(async move {
+                let is_alive = state.idle_for < RESTED || connection.ping().await.is_ok();
+                Ok(is_alive.then(exchange::note_connection).is_some())
+            })
         })
         .after_connect(move |connection, _| {
             let setup = AssertSqlSafe(setup.clone());
-            Box::pin(async move { connection.execute(setup).await.map(drop) })
+            Box::pin(
+                async move { connection.execute(setup).await.map(|_| exchange::note_connection()) },
+            )
         })
         .connect_lazy_with(options)
 }

@@ -184,7 +184,7 @@ impl Backup {
             to.execute(Table::drop().table(table)).await?;
         }
         to.dialect().prepare_database(&to).await?;
-        Migrator::up(to.executor(), Some(self.migrations as u32)).await?;
+        to.migrate(Some(self.migrations as u32)).await?;
         let from = self.file.begin().await?;
         for table in our_tables(&from).await?.into_iter().filter(|table| !is_migration_list(table))
         {

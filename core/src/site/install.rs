@@ -5,8 +5,6 @@ use std::sync::Arc;
 
 use chrono_tz::Tz;
 use futures_util::future::BoxFuture;
-use sea_orm_migration::MigratorTrait;
-use synapse_migrations::Migrator;
 
 use super::redefine::settle_rows;
 use super::transact::{Runs, SCHEMA_LOCK};
@@ -144,7 +142,7 @@ impl Site {
         if state::checked(conn, self.vault()).await?.is_none() {
             conn.dialect().prepare_database(conn).await?;
         }
-        Migrator::up(conn.executor(), None).await?;
+        conn.migrate(None).await?;
         state::record_format(conn, self.vault()).await
     }
 

@@ -1,5 +1,6 @@
 //! The engine through its public interface, on a real database.
 
+mod abandoned;
 mod aggregates;
 mod attached;
 mod backup;

@@ -1,19 +1,22 @@
 //! Where a statement runs: on a pool, in a snapshot, or in a write transaction.
 
 mod backlog;
+mod handle;
 mod quick;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use sea_orm::{
-    ConnectionTrait, DatabaseConnection, DatabaseExecutor, DatabaseTransaction, DbBackend, DbErr,
-    ExecResult, QueryResult, Statement, TransactionTrait,
+    ConnectionTrait, DatabaseConnection, DbBackend, DbErr, ExecResult, QueryResult, Statement,
 };
+use sea_orm_migration::MigratorTrait;
+use synapse_migrations::Migrator;
 
 use self::backlog::Waiting;
+use self::handle::Handle;
 use super::sqlite::{Lease, Readers};
-use super::{Dialect, failure, trace};
+use super::{Dialect, exchange, failure, trace};
 use crate::{Error, Result};
 
 /// A sea-orm connection for the fixed tables. Documents are reached through [`Tx`](crate::Tx).
@@ -25,33 +28,6 @@ pub struct Conn {
     schema_tag: Option<i64>,
     /// Only an import has one.
     waiting: OnceLock<Box<Waiting>>,
-}
-
-enum Handle {
-    Pool(DatabaseConnection, Option<Arc<Readers>>),
-    Snapshot(DatabaseTransaction),
-    Transaction(DatabaseTransaction),
-    Lease(Lease),
-}
-
-impl Handle {
-    fn executor(&self) -> DatabaseExecutor<'_> {
-        match self {
-            Self::Pool(pool, _) => pool.into(),
-            Self::Snapshot(transaction) | Self::Transaction(transaction) => transaction.into(),
-            Self::Lease(lease) => (&lease.transaction().driver).into(),
-        }
-    }
-
-    async fn track<T>(
-        &self,
-        statement: impl Future<Output = Result<T, DbErr>>,
-    ) -> Result<T, DbErr> {
-        match self {
-            Self::Lease(lease) => lease.transaction().track(statement).await,
-            _ => statement.await,
-        }
-    }
 }
 
 impl Conn {
@@ -73,7 +49,7 @@ impl Conn {
     }
 
     pub(super) async fn begin(pool: &DatabaseConnection) -> Result<Self> {
-        Ok(Self::new(Handle::Transaction(pool.begin().await?)))
+        Ok(Self::new(Handle::Transaction(handle::begin(pool).await?)))
     }
 
     pub(crate) fn dialect(&self) -> Dialect {
@@ -95,7 +71,7 @@ impl Conn {
         let Handle::Pool(pool, _) = &*self.handle else { return Ok(None) };
         Ok(Some(Self {
             schema_tag: self.schema_tag,
-            ..Self::new(Handle::Snapshot(pool.begin().await?))
+            ..Self::new(Handle::Snapshot(handle::begin(pool).await?))
         }))
     }
 
@@ -109,7 +85,7 @@ impl Conn {
         match Arc::into_inner(self.handle).ok_or_else(in_use)? {
             Handle::Lease(lease) => lease.commit(alone).await,
             Handle::Transaction(transaction) => {
-                transaction.commit().await.map_err(failure::at_commit)
+                exchange::on_own(transaction.commit()).await.map_err(failure::at_commit)
             }
             Handle::Pool(..) | Handle::Snapshot(_) => Ok(()),
         }
@@ -120,13 +96,18 @@ impl Conn {
     pub(crate) async fn roll_back_to(&self, savepoint: &str) -> Result<()> {
         self.drop_backlog().await;
         let sql = format!("ROLLBACK TO SAVEPOINT {savepoint}");
-        let outcome = self.handle.track(self.executor().execute_unprepared(&sql)).await;
+        let outcome = self.send_unprepared(sql).await;
         self.has_failed.store(outcome.is_err(), Ordering::Relaxed);
         Ok(outcome.map(drop)?)
     }
 
-    pub(crate) fn executor(&self) -> DatabaseExecutor<'_> {
-        self.handle.executor()
+    /// Gives the fixed tables the migrations that they lack, or only so many of them.
+    pub(crate) async fn migrate(&self, steps: Option<u32>) -> Result<(), DbErr> {
+        self.handle.send(async move |on| Migrator::up(on.executor(), steps).await).await
+    }
+
+    async fn send_unprepared(&self, sql: String) -> Result<ExecResult, DbErr> {
+        self.handle.send(async move |on| on.executor().execute_unprepared(&sql).await).await
     }
 
     /// Every prepared statement passes here once, on its way to the database.
@@ -147,7 +128,7 @@ impl Conn {
 
     async fn run<T>(&self, statement: impl Future<Output = Result<T, DbErr>>) -> Result<T, DbErr> {
         self.check_usable()?;
-        self.note_failure(self.handle.track(statement).await)
+        self.note_failure(statement.await)
     }
 
     fn note_failure<T>(&self, outcome: Result<T, DbErr>) -> Result<T, DbErr> {
@@ -158,26 +139,31 @@ impl Conn {
 #[async_trait::async_trait]
 impl ConnectionTrait for Conn {
     fn get_database_backend(&self) -> DbBackend {
-        self.executor().get_database_backend()
+        self.handle.executor().get_database_backend()
     }
 
     async fn execute_raw(&self, statement: Statement) -> Result<ExecResult, DbErr> {
         self.make_way_for(&statement.sql).await?;
-        self.run(self.executor().execute_raw(self.announce(statement))).await
+        let statement = self.announce(statement);
+        self.run(self.handle.send(async move |on| on.executor().execute_raw(statement).await)).await
     }
 
     async fn execute_unprepared(&self, sql: &str) -> Result<ExecResult, DbErr> {
         self.make_way_for(sql).await?;
-        self.run(self.executor().execute_unprepared(sql)).await
+        self.run(self.send_unprepared(sql.to_owned())).await
     }
 
     async fn query_one_raw(&self, statement: Statement) -> Result<Option<QueryResult>, DbErr> {
         self.make_way_for(&statement.sql).await?;
-        self.run(self.executor().query_one_raw(self.announce(statement))).await
+        let statement = self.announce(statement);
+        self.run(self.handle.send(async move |on| on.executor().query_one_raw(statement).await))
+            .await
     }
 
     async fn query_all_raw(&self, statement: Statement) -> Result<Vec<QueryResult>, DbErr> {
         self.make_way_for(&statement.sql).await?;
-        self.run(self.executor().query_all_raw(self.announce(statement))).await
+        let statement = self.announce(statement);
+        self.run(self.handle.send(async move |on| on.executor().query_all_raw(statement).await))
+            .await
     }
 }

@@ -64,7 +64,9 @@ impl Conn {
         let snapshot = if queries.len() > 1 { self.snapshot().await? } else { None };
         let (conn, mut all) = (snapshot.as_ref().unwrap_or(self), Vec::new());
         for query in queries {
-            let rows = conn.run(conn.executor().query_all_raw(query)).await?;
+            let rows = conn
+                .run(conn.handle.send(async move |on| on.executor().query_all_raw(query).await))
+                .await?;
             all.push(rows.into_iter().map(Cells::from).collect());
         }
         Ok(all)
@@ -74,15 +76,5 @@ impl Conn {
         self.check_usable()?;
         let statement = self.announce(statement);
         self.note_failure(self.handle.execute(statement).await)
-    }
-}
-
-impl Handle {
-    pub(super) async fn execute(&self, statement: Statement) -> Result<u64, DbErr> {
-        consume_budget().await;
-        match self {
-            Self::Lease(lease) => lease.transaction().execute(statement).await,
-            _ => Ok(self.executor().execute_raw(statement).await?.rows_affected()),
-        }
     }
 }
