@@ -74,8 +74,7 @@ impl Tx {
     ) -> Result<()> {
         let edit = self.open_for_files(actor, doctype, name).await?;
         let (name, access) = (edit.doc.name().to_owned(), edit.input.access.clone());
-        let record =
-            self.file(actor, &Subject { meta: &edit.doc.meta, name, access }, file).await?;
+        let record = self.file(&Subject { meta: &edit.doc.meta, name, access }, file).await?;
         check_field(&edit, record.get("attached_to_field").as_text())?;
         let file = record.get("name").to_text();
         let files = self.schema().get(FILE.doctype)?;
@@ -86,9 +85,8 @@ impl Tx {
     /// The files of a document, newest first.
     pub async fn files(&self, actor: &Actor, doctype: &str, name: &str) -> Result<Page> {
         let subject = self.subject(actor, doctype, name).await?;
-        let query =
-            subject.query(&FILE, json!({"attached_to_field": subject.known_fields()}), &SHOWN);
-        self.list(&actor.elevated(), FILE.doctype, &query).await
+        let query = Query::new(json!({"attached_to_field": subject.known_fields()}), &SHOWN);
+        self.list_attached(&FILE, (subject.meta, &subject.name), query).await
     }
 
     /// One of the [`files`](Self::files) of a document, and its bytes.
@@ -100,7 +98,7 @@ impl Tx {
         file: &str,
     ) -> Result<(Row, Vec<u8>)> {
         let subject = self.subject(actor, doctype, name).await?;
-        let record = self.file(actor, &subject, file).await?;
+        let record = self.file(&subject, file).await?;
         let bytes = file_bytes::read(&self.conn, &record.get("name").to_text()).await?;
         // It may have been removed between the two statements.
         if record.get("file_size").as_int() != i64::try_from(bytes.len()).ok() {
@@ -127,10 +125,10 @@ impl Tx {
         Ok(self.find(actor, &doctype, &name).await?.map(|name| (doctype, name)))
     }
 
-    async fn file(&self, actor: &Actor, subject: &Subject<'_>, file: &str) -> Result<Row> {
+    async fn file(&self, subject: &Subject<'_>, file: &str) -> Result<Row> {
         let filters = json!({"name": file, "attached_to_field": subject.known_fields()});
-        let query = subject.query(&FILE, filters, &SHOWN);
-        let mut page = self.list(&actor.elevated(), FILE.doctype, &query).await?;
+        let query = Query::new(filters, &SHOWN);
+        let mut page = self.list_attached(&FILE, (subject.meta, &subject.name), query).await?;
         page.rows.pop().ok_or_else(|| no_such_file(subject, file))
     }
 

@@ -58,9 +58,8 @@ impl Tx {
             (&VERSION, Json::Null, &["name", "creation"][..]),
             (&COMMENT, known, &["name", "creation", "comment_type"]),
         ] {
-            let query = Query { limit: Some(end), ..subject.query(kind, filters, fields) };
-            let belongs = kind.belongs_to(subject.meta, &subject.name);
-            let page = self.list_where(&system, kind.doctype, &query, Some(belongs)).await?;
+            let query = Query { limit: Some(end), ..Query::new(filters, fields) };
+            let page = self.list_attached(kind, (subject.meta, &subject.name), query).await?;
             is_whole &= !page.has_more;
             outline.extend(page.rows.into_iter().map(|row| (kind.doctype, row)));
         }

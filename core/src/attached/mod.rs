@@ -15,7 +15,7 @@ use serde_json::json;
 pub use self::history::{Happening, History, HistoryEntry};
 pub use self::shares::Recipient;
 pub use self::versions::{FieldChange, Revision, RowFate, RowRevision};
-use crate::{Actor, FieldAccess, Json, Meta, Object, Query, Result, Tx};
+use crate::{Actor, FieldAccess, Json, Meta, Object, Page, Query, Result, Tx};
 
 /// A DocType whose documents belong to another: they never block its deletion, and go with it.
 pub(crate) struct Attached {
@@ -42,15 +42,15 @@ pub(crate) const FILE: Attached = Attached {
 pub(crate) const ATTACHED: [Attached; 4] = [VERSION, SHARE, COMMENT, FILE];
 
 impl Attached {
-    /// `keys`, and those that say whose it is. They serve as filters and as values.
-    pub(crate) fn of(&self, meta: &Meta, name: &str, keys: Json) -> Object {
+    /// The values `keys`, and those that say whose it is.
+    fn of(&self, meta: &Meta, name: &str, keys: Json) -> Object {
         let mut object = if let Json::Object(keys) = keys { keys } else { Object::new() };
         object.insert(self.doctype_field.into(), meta.name.as_str().into());
         object.insert(self.name_field.into(), name.into());
         object
     }
 
-    /// The same as a condition. It can use an index, which a filter on text cannot.
+    /// The condition that it is this document's, whose `name` is in its stored spelling.
     pub(crate) fn belongs_to(&self, meta: &Meta, name: &str) -> Expr {
         Expr::col(self.doctype_field).eq(&meta.name).and(Expr::col(self.name_field).eq(name))
     }
@@ -77,15 +77,21 @@ impl Subject<'_> {
         let all = known(self.meta, String::new()).into_iter().chain(in_rows.flatten());
         json!(["in", Json::from_iter(all.chain([Json::Null]))])
     }
-
-    /// Newest first.
-    fn query(&self, attached: &Attached, filters: Json, fields: &[&str]) -> Query {
-        let query = Query::new(attached.of(self.meta, &self.name, filters).into(), fields);
-        Query { order_by: Some("creation desc, name desc".into()), ..query }
-    }
 }
 
 impl Tx {
+    /// What one document has of a `kind`, newest first. The caller has checked the right to it.
+    pub(crate) async fn list_attached(
+        &self,
+        kind: &Attached,
+        (meta, name): (&Meta, &str),
+        query: Query,
+    ) -> Result<Page> {
+        let query = Query { order_by: Some("creation desc, name desc".into()), ..query };
+        self.list_where(&Actor::system(), kind.doctype, &query, Some(kind.belongs_to(meta, name)))
+            .await
+    }
+
     async fn subject(&self, actor: &Actor, doctype: &str, name: &str) -> Result<Subject<'_>> {
         let found = self.find(actor, doctype, name).await?;
         let meta = self.schema().get(doctype)?;

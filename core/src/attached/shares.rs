@@ -71,7 +71,7 @@ impl Tx {
         actor.allow(self.schema().get(SHARE.doctype)?, Action::Read)?;
         let subject = self.subject(actor, doctype, name).await?;
         let fields = ["user", "everyone", "read", "write", "submit", "share"];
-        self.list(&actor.elevated(), SHARE.doctype, &subject.query(&SHARE, Json::Null, &fields))
+        self.list_attached(&SHARE, (subject.meta, &subject.name), Query::new(Json::Null, &fields))
             .await
     }
 
@@ -99,8 +99,8 @@ impl Tx {
         of: Recipient<'_>,
     ) -> Result<()> {
         let system = actor.elevated();
-        let theirs = Query::new(SHARE.of(doc.meta(), doc.name(), of.keys()).into(), &["name"]);
-        for share in self.list(&system, SHARE.doctype, &theirs).await?.rows {
+        let theirs = Query::new(of.keys(), &["name"]);
+        for share in self.list_attached(&SHARE, (doc.meta(), doc.name()), theirs).await?.rows {
             self.delete(&system, SHARE.doctype, &share.get("name").to_text()).await?;
         }
         Ok(())

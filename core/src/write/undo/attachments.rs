@@ -70,8 +70,8 @@ impl Tx {
         let since = json!([">", Value::from(at)]);
         let comments = json!({"creation": since, "comment_type": "Comment"});
         for (kind, filters) in [(&COMMENT, comments), (&FILE, json!({"creation": since}))] {
-            let query = Query::new(kind.of(doc.meta(), doc.name(), filters).into(), &[]);
-            if self.count(&Actor::system(), kind.doctype, &query).await? > 0 {
+            let query = Query { limit: Some(1), ..Query::new(filters, &["name"]) };
+            if !self.list_attached(kind, (doc.meta(), doc.name()), query).await?.rows.is_empty() {
                 return Ok(true);
             }
         }
