@@ -41,6 +41,7 @@ pub(crate) struct Database {
     readers: DatabaseConnection,
     in_place: Option<Arc<Readers>>,
     writers: Writers,
+    pub reading_connections: u32,
     pub sandbox: Sandbox,
 }
 
@@ -59,6 +60,7 @@ impl Database {
                 readers: pool,
                 in_place: Some(Arc::new(readers)),
                 writers: Writers::One(writer),
+                reading_connections: sqlite::READING_THREADS,
                 sandbox: Sandbox::new(),
             });
         }
@@ -67,6 +69,7 @@ impl Database {
             readers,
             in_place: None,
             writers: Writers::Many(Box::new(server)),
+            reading_connections: server::pool_size(options),
             sandbox: Sandbox::new(),
         })
     }

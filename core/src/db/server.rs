@@ -50,7 +50,7 @@ impl Server {
         let (target, wait) =
             (Target::parse(&options.database_url).map_err(unusable)?, options.write_wait);
         target.check().await.map_err(unusable)?;
-        let size = (options.max_connections / 2).max(1);
+        let size = pool_size(options);
         let (readers, writers) =
             (target.pool(Purpose::Reading, size, wait), target.pool(Purpose::Writing, size, wait));
         let appender = Appender::start(writers.clone(), wait);
@@ -136,6 +136,11 @@ impl Target {
             }
         }
     }
+}
+
+/// Half of the connections read, and half write.
+pub(super) fn pool_size(options: &SiteOptions) -> u32 {
+    (options.max_connections / 2).max(1)
 }
 
 type Options<D> = <<D as sqlx::Database>::Connection as Connection>::Options;

@@ -73,7 +73,7 @@ impl Site {
         // A snapshot holds rows still, but not the shape of tables.
         drop(snapshot);
         if state::generation(self.db()).await?.schema != schema
-            || state::unfinished_syncs(self.db()).await? > 0
+            || state::generation(self.db()).await?.is_unsettled
         {
             return Err(Error::conflict("A DocType changed during the backup. Run it again."));
         }

@@ -108,7 +108,8 @@ impl Site {
             self.migrate_fixed_tables(&conn).await?;
         }
         let ddl = side.unwrap_or(&conn);
-        let is_thorough = upgrade.is_thorough || state::unfinished_syncs(ddl).await? > 0;
+        let generation = state::generation(ddl).await?;
+        let is_thorough = upgrade.is_thorough || generation.is_unsettled;
         let apps = self.apps_due(ddl, upgrade.adding).await?;
         let schema = Arc::new(self.upgraded_schema(ddl, &apps).await?);
 
@@ -116,7 +117,6 @@ impl Site {
             is_thorough || apps.iter().any(|(app, _)| meta.controller.app == Some(app.name))
         };
         store::sync_table(ddl, schema.get("System Settings")?, Tz::UTC).await?;
-        let generation = state::generation(ddl).await?;
         let zone = Config::load(ddl, generation, schema.clone()).await?.site.zone;
         for meta in schema.all().filter(is_due) {
             store::sync_table(ddl, meta, zone)

@@ -6,14 +6,11 @@ use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
-use super::SiteOptions;
+use crate::db::Database;
 use crate::{Error, Result, Tx};
 
-const AT_ONCE_ON_SQLITE: usize = 2;
-
-pub(super) fn turns(options: &SiteOptions) -> Arc<Semaphore> {
-    let on_a_server = (options.max_connections as usize / 4).max(1);
-    Arc::new(Semaphore::new(options.sqlite_file().map_or(on_a_server, |_| AT_ONCE_ON_SQLITE)))
+pub(super) fn turns(database: &Database) -> Arc<Semaphore> {
+    Arc::new(Semaphore::new((database.reading_connections as usize / 2).max(1)))
 }
 
 impl Tx {

@@ -92,7 +92,7 @@ impl Site {
             vault,
             registry: Registry::new(apps)?,
             script_turns: Arc::new(Semaphore::new(options.script_threads.get().into())),
-            long_reads: long_reads::turns(&options),
+            long_reads: long_reads::turns(&database),
             readers: database.reader(),
             database,
             options,

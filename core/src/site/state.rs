@@ -69,8 +69,10 @@ pub(super) async fn checked(conn: &Conn, vault: &Vault) -> Result<Option<Stored>
             return Err(newer(format!("it has the migration {name}")));
         }
     }
-    let (fingerprint, unfinished_syncs): (String, i64) =
-        read(conn, ["key_fingerprint", "unfinished_syncs"]).await?;
+    // Only now, since a newer format need not have these columns.
+    let own = Query::select().columns(["key_fingerprint", "unfinished_syncs"]).from(SITE).take();
+    let Some(own) = conn.query_one(&own).await? else { return Ok(None) };
+    let (fingerprint, unfinished_syncs): (String, i64) = own.try_get_many_by_index()?;
     if fingerprint != vault.fingerprint() {
         return Err(Error::conflict(
             "The database holds a site with another key. To add a node, copy site.key and synapse.toml from the first; for a new site, use an empty database.",
@@ -81,18 +83,6 @@ pub(super) async fn checked(conn: &Conn, vault: &Vault) -> Result<Option<Stored>
 
 pub(super) async fn exists(conn: &Conn) -> Result<bool> {
     Ok(!conn.dialect().columns(conn, &SITE.into()).await?.is_empty())
-}
-
-async fn read<T: sea_orm::TryGetableMany, const N: usize>(
-    conn: &Conn,
-    columns: [&'static str; N],
-) -> Result<T> {
-    let row = conn.query_one(Query::select().columns(columns).from(SITE)).await?;
-    Ok(row.ok_or_else(missing_row)?.try_get_many_by_index()?)
-}
-
-fn missing_row() -> Error {
-    Error::internal("the site's row is missing")
 }
 
 async fn add(conn: &Conn, columns: &[&'static str], amount: i64) -> Result<()> {
@@ -108,7 +98,8 @@ pub(super) fn generation_expr() -> Expr {
 pub(super) async fn generation(conn: &Conn) -> Result<Generation> {
     let columns = ["generation", "schema_generation", "unfinished_syncs"];
     let select = Query::select().columns(columns).from(SITE).take();
-    let row = conn.row(&select).await?.ok_or_else(missing_row)?;
+    let row =
+        conn.row(&select).await?.ok_or_else(|| Error::internal("the site's row is missing"))?;
     Ok(Generation {
         settings: row.get(0)?,
         schema: row.get(1)?,
@@ -124,11 +115,7 @@ pub(crate) async fn advance_generation(conn: &Conn, outdated: Outdated) -> Resul
     }
 }
 
-/// While this is above 0, a table may differ from its DocType.
-pub(super) async fn unfinished_syncs(conn: &Conn) -> Result<i64> {
-    read(conn, ["unfinished_syncs"]).await
-}
-
+/// While the count is above 0, a table may differ from its DocType.
 pub(super) async fn count_unfinished_sync(conn: &Conn, amount: i64) -> Result<()> {
     add(conn, &["unfinished_syncs"], amount).await
 }

@@ -42,7 +42,7 @@ pub(crate) async fn load_checked(
     if lock != Lock::None && reads_other_rows && conn.dialect().has_concurrent_writers() {
         let mut row = select(meta);
         row.column((DOC, "docstatus")).and_where(is_named(conn.dialect(), DOC, meta, &[name]));
-        conn.write_raw(conn.dialect().locking(&row, lock)).await?;
+        conn.rows_raw(conn.dialect().locking(&row, lock)).await?;
     }
     let (dialect, is_it) = (conn.dialect(), is_named(conn.dialect(), DOC, meta, &[name]));
     let mut own = select_columns(dialect, meta);

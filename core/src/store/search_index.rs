@@ -1,7 +1,7 @@
 //! Keeping the search index in step with the documents, in the transaction that writes them.
 
 use sea_orm::ConnectionTrait;
-use sea_orm::sea_query::{Expr, ExprTrait, InsertStatement, OnConflict, Query};
+use sea_orm::sea_query::{self, Expr, ExprTrait, OnConflict, Query};
 
 use super::Backlog;
 use super::scan::Scan;
@@ -123,27 +123,25 @@ async fn add(conn: &Conn, meta: &Meta, entries: Vec<Entry<'_>>) -> Result<()> {
         let tokens = words::tokens(&value.to_text());
         rows.extend(tokens.into_iter().map(|token| (name, field.name.as_str(), token)));
     }
-    let wait = |backlog: &mut Backlog| {
-        let cells =
-            rows.iter().flat_map(|(name, field, token)| [meta.name.as_str(), name, field, token]);
-        let insert = || Insert::new(conn.dialect(), empty_insert(), COLUMNS.len()).in_bulk();
-        backlog.add(TOKENS, insert, cells.map(Into::into));
+    let cells = |(name, field, token): &(&str, &str, String)| {
+        [meta.name.as_str(), name, field, token].map(sea_query::Value::from)
     };
-    if conn.backlog(wait).is_some() {
+    let wait = |backlog: &mut Backlog| {
+        backlog.add(TOKENS, || insert(conn.dialect()).in_bulk(), rows.iter().flat_map(cells));
+    };
+    if rows.is_empty() || conn.backlog(wait).is_some() {
         return Ok(());
     }
-    for rows in rows.chunks(Dialect::MOST_VALUES / COLUMNS.len()) {
-        let mut insert = empty_insert();
-        for (name, field, token) in rows {
-            insert.values_panic([meta.name.as_str(), name, field, token].map(Expr::val));
-        }
-        conn.write_rows(&insert).await?;
+    let insert = insert(conn.dialect());
+    for rows in rows.chunks(insert.most_rows()) {
+        conn.write_raw(insert.statement(rows.iter().flat_map(cells).collect())).await?;
     }
     Ok(())
 }
 
-fn empty_insert() -> InsertStatement {
+fn insert(dialect: Dialect) -> Insert {
     // What a row deleted behind the engine's back has left must not refuse a write.
     let keep = OnConflict::columns(COLUMNS).do_nothing_on(["token"]).to_owned();
-    Query::insert().into_table(TOKENS).columns(COLUMNS).on_conflict(keep).to_owned()
+    let shape = Query::insert().into_table(TOKENS).columns(COLUMNS).on_conflict(keep).to_owned();
+    Insert::new(dialect, shape, COLUMNS.len())
 }

@@ -27,7 +27,7 @@ pub(super) use self::writer::{Lease, Writer};
 use crate::{Error, Result};
 
 /// For queries that are too long to run in place.
-const READING_THREADS: u32 = 4;
+pub(super) const READING_THREADS: u32 = 4;
 
 pub(super) struct Connections {
     pub pool: DatabaseConnection,
