@@ -221,13 +221,18 @@ impl Field {
         self.options.as_deref().filter(|_| self.kind == FieldType::Link && !self.is_virtual)
     }
 
-    /// The column that holds this field folded, where a unique index must ignore case.
+    /// The column that holds this field folded, where an index must ignore case.
     pub(crate) fn key_column(&self) -> Option<DynIden> {
         self.is_keyed().then(|| identifier(&format!("{}:key", self.name)))
     }
 
     pub(crate) fn is_keyed(&self) -> bool {
-        self.unique && self.kind.is_text() && !self.is_virtual
+        // Links and choices have one spelling, and are found by that.
+        let is_free_text = self.kind.storage() == Storage::Text
+            && !self.kind.is_link()
+            && self.kind != FieldType::Select;
+        let is_indexed = self.unique || self.search_index && is_free_text;
+        is_indexed && self.kind.is_text() && !self.is_virtual
     }
 }
 

@@ -82,7 +82,7 @@ pub(super) async fn copy(
     Ok(())
 }
 
-/// A key column is kept up only while its field is unique.
+/// A key column is kept up only while it is indexed.
 pub(super) async fn refill_key(conn: &Conn, meta: &Meta, field: &Field) -> Result<()> {
     let Some(key) = field.key_column() else { return Ok(()) };
     let mut scan =

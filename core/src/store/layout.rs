@@ -23,13 +23,15 @@ pub(super) struct WantedColumn<'m> {
 pub(super) struct WantedIndex<'m> {
     pub name: String,
     pub columns: Vec<String>,
-    pub unique_for: Option<&'m Field>,
+    /// The field that relies on it: to be unique, or for its key column to have been filled.
+    pub needed_by: Option<&'m Field>,
 }
 
 impl<'m> Layout<'m> {
     pub(super) fn of(dialect: Dialect, meta: &'m Meta) -> Self {
         let mut indexes = indexes(meta);
-        indexes.truncate(dialect.most_indexes());
+        let needed = indexes.iter().filter(|index| index.needed_by.is_some()).count();
+        indexes.truncate(dialect.most_indexes().max(needed));
         let wanted = |field: &'m Field, name: String, default: Value| {
             let is_indexed =
                 field.is_standard || indexes.iter().any(|index| index.columns.contains(&name));
@@ -61,13 +63,13 @@ fn default_for_old_rows(field: &Field) -> Value {
 
 /// The most needed first.
 fn indexes(meta: &Meta) -> Vec<WantedIndex<'_>> {
-    let index = |columns: Vec<String>, unique_for: Option<_>| {
-        let kind = if unique_for.is_some() { "!" } else { ":" };
+    let index = |columns: Vec<String>, needed_by: Option<_>| {
+        let kind = if needed_by.is_some_and(|field: &Field| field.unique) { "!" } else { ":" };
         let name =
             identifier(&format!("{OURS}{}{kind}{}", meta.name, columns.join(","))).to_string();
-        WantedIndex { name, columns, unique_for }
+        WantedIndex { name, columns, needed_by }
     };
-    let unique = (meta.columns().filter(|field| field.unique)).map(|field| {
+    let needed = (meta.columns().filter(|field| field.unique || field.is_keyed())).map(|field| {
         index(
             vec![field.key_column().unwrap_or_else(|| field.column.clone()).to_string()],
             Some(field),
@@ -75,6 +77,7 @@ fn indexes(meta: &Meta) -> Vec<WantedIndex<'_>> {
     });
 
     let leading = if meta.is_child { slot::PARENT } else { meta.sort_field };
+    // Beside a key column, a field's own is indexed for SQL, which compares exactly.
     let searched = meta
         .columns()
         .filter(|field| field.kind.is_link() || field.search_index)
@@ -92,5 +95,5 @@ fn indexes(meta: &Meta) -> Vec<WantedIndex<'_>> {
     });
 
     let mut seen = std::collections::HashSet::new();
-    unique.chain(plain).filter(|index| seen.insert(index.name.clone())).collect()
+    needed.chain(plain).filter(|index| seen.insert(index.name.clone())).collect()
 }

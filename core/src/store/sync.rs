@@ -103,7 +103,7 @@ impl<'m> Plan<'m> {
             }
         }
         for index in &self.new_indexes {
-            if let Some(field) = index.unique_for.filter(|_| !self.is_new) {
+            if let Some(field) = index.needed_by.filter(|_| !self.is_new) {
                 convert::refill_key(conn, meta, field).await?;
             }
             create_index(conn, meta, index).await?;
@@ -162,14 +162,15 @@ async fn retype(
 }
 
 async fn create_index(conn: &Conn, meta: &Meta, index: &WantedIndex<'_>) -> Result<()> {
+    let unique_for = index.needed_by.filter(|field| field.unique);
     let created = conn.dialect().create_index(
         conn,
         &meta.table,
         &index.name,
         &index.columns,
-        index.unique_for.is_some(),
+        unique_for.is_some(),
     );
-    created.await.map_err(|error| match index.unique_for {
+    created.await.map_err(|error| match unique_for {
         Some(field) if error.kind() == ErrorKind::Conflict => Error::invalid(format!(
             "field {:?}: it cannot become unique while documents share a value.",
             field.name

@@ -101,6 +101,27 @@ async fn a_field_can_grow_be_indexed_and_become_unique() {
 }
 
 #[tokio::test]
+async fn indexed_text_is_found_in_any_case_whatever_was_written_without_the_index() {
+    let things = json!([
+        thing("Data", json!({})),
+        {"doctype": "Thing", "name": "a", "value": "Ünï"},
+        {"doctype": "Thing", "name": "b", "value": "üNÏ"},
+    ]);
+    let site = TestSite::with(things).await;
+    let found = async |value| site.matching("Thing", json!({"value": value})).await.unwrap();
+    site.import(thing("Data", json!({"search_index": 1}))).await.unwrap();
+    let statements = statements_in(async { assert_eq!(found("ÜNÏ").await, "a b") }).await;
+    assert!(statements.iter().any(|sql| sql.contains(r#""value:key" IN ("#)), "{statements:#?}");
+
+    site.import(thing("Data", json!({}))).await.unwrap();
+    site.update("Thing", "a", json!({"value": "Other"})).await.unwrap();
+    site.import(thing("Data", json!({"search_index": 1}))).await.unwrap();
+    assert_eq!([found("ünï").await, found("OTHER").await], ["b", "a"]);
+    site.update("Thing", "b", json!({"value": "oTHER"})).await.unwrap();
+    assert_eq!([found("ünï").await, found("other").await], ["", "a b"]);
+}
+
+#[tokio::test]
 async fn documents_get_the_default_of_a_field_that_is_added_later() {
     let site =
         TestSite::with(json!([DocType::prompted("Thing"), {"doctype": "Thing", "name": "a"}]))
