@@ -4,6 +4,7 @@ mod aggregate;
 mod filters;
 mod link_search;
 mod links;
+mod long_texts;
 mod operator;
 mod page;
 mod predicate;

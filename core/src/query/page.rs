@@ -6,9 +6,9 @@ use std::sync::Arc;
 use chrono::NaiveDateTime;
 use sea_orm::sea_query::{Expr, ExprTrait, Func, SelectStatement};
 
-use super::Query;
 use super::filters::joined_rows;
 use super::links::{Links, Source};
+use super::{Query, long_texts};
 use crate::meta::{Naming, slot};
 use crate::store::DOC;
 use crate::text::quote;
@@ -94,7 +94,6 @@ pub(super) async fn fetch(
     let order = order(meta, access, query.order_by.as_deref())?;
     let needs_bound = !dialect.sorts_ties_alone() && order[0] == ("modified", true);
     let matches = needs_bound.then(|| select.clone());
-    select.exprs(sources.iter().map(Source::column));
     for (path, descending) in order {
         let source = resolve(path)?;
         if source.field.slot == slot::NAME && matches!(source.meta.naming, Naming::Autoincrement) {
@@ -114,11 +113,31 @@ pub(super) async fn fetch(
         storages.enumerate().map(|(at, storage)| dialect.decode(storage, row, at)).collect()
     };
     let names = names.into_iter().map(str::to_owned).collect();
-    let rows = match matches.zip(query.limit) {
-        Some((matches, limit)) => latest(tx, matches, select, limit, query.start).await?,
-        None => tx.conn.rows(&select).await?,
+    let is_bounded = actor.user().is_some() && sources.iter().any(long_texts::is_long);
+    let rows = match query.limit.filter(|_| is_bounded) {
+        Some(limit) => {
+            let read = |columns| rows(tx, select.clone(), columns, matches.clone(), query);
+            Box::pin(long_texts::read_within_bounds(&sources, limit, read)).await?
+        }
+        None => {
+            rows(tx, select, sources.iter().map(Source::column).collect(), matches, query).await?
+        }
     };
     Page::read(names, &rows, query.limit, decode)
+}
+
+async fn rows(
+    tx: &Tx,
+    mut page: SelectStatement,
+    columns: Vec<Expr>,
+    matches: Option<SelectStatement>,
+    query: &Query,
+) -> Result<Vec<Cells>> {
+    page.exprs(columns);
+    match matches.zip(query.limit) {
+        Some((matches, limit)) => latest(tx, matches, page, limit, query.start).await,
+        None => tx.conn.rows(&page).await,
+    }
 }
 
 /// The rows of a `page` that has the latest first, where the database would sort all its `matches`.

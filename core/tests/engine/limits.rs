@@ -104,3 +104,27 @@ async fn a_very_long_number_is_refused_wherever_one_is_read() {
         assert_eq!(tx.run_script(&site.actor, script, args).await.unwrap(), 15);
     }
 }
+
+#[tokio::test]
+async fn a_page_has_its_long_texts_whole_or_says_how_many_rows_would_fit() {
+    let note = DocType::prompted("Note").field("text", "Long Text").allow("All", "read");
+    let site = TestSite::with(json!([note, user(ANN, &[])])).await;
+    // Four of these are 32 MiB.
+    let large = "é".repeat(4 << 20);
+    for name in ["a", "b", "c", "d"] {
+        site.insert("Note", json!({"name": name, "text": large})).await.unwrap();
+    }
+    site.insert("Note", json!({"name": "e"})).await.unwrap();
+    site.insert("Note", json!({"name": "f", "text": "x"})).await.unwrap();
+
+    let ann = site.by(ANN).await;
+    let page = async |start, limit| {
+        let (order_by, limit) = (Some("name".into()), Some(limit));
+        let query = Query { order_by, start, limit, ..Query::new(Json::Null, &["text"]) };
+        ann.list("Note", &query).await.map(|rows| column(&rows.into(), "text"))
+    };
+    assert!(page(0, 5).await.unwrap() == json!([large, large, large, large, null]));
+    page(0, 6).await.map(drop).refused(LimitExceeded, "at most 5 of the rows");
+    assert!(page(3, 100).await.unwrap() == json!([large, null, "x"]));
+    assert_eq!(page(4, 100).await.unwrap(), json!([null, "x"]));
+}
