@@ -152,6 +152,20 @@ async fn one_users_large_bodies_wait_for_memory_and_leave_some_to_others() {
 }
 
 #[tokio::test]
+async fn a_flood_of_large_bodies_is_refused_without_a_wait() {
+    // No body is given that long, so none that waits can end in a 503.
+    let site = site_with(&[("SYNAPSE_WRITE_WAIT_SECONDS", "600")]).await;
+    let (clerk, start) = (site.agent(CLERK), format!("{PING}{}", " ".repeat(70_000)));
+    // Six have room, and twelve may wait.
+    let mut uploads = Vec::new();
+    for _ in 0..19 {
+        uploads.push(begin(&site, &call_by(&clerk), 1, 8 << 20, start.as_bytes()).await);
+    }
+    let _waiting = all_but_the_refused(uploads).await;
+    assert_eq!(site.agent(MANAGER).post(start).await.status, 200);
+}
+
+#[tokio::test]
 async fn logins_past_their_limit_are_refused_without_a_write() {
     let site = TestSite::open().await;
     let browser = site.browser();

@@ -32,6 +32,13 @@ impl Budget {
         Some(Room([of_share, self.all.clone().acquire_many_owned(wanted).await.ok()?]))
     }
 
+    /// Nothing unless there is room now.
+    pub(super) fn try_reserve(&self, user: Option<String>, bytes: usize) -> Option<Room> {
+        let wanted = kibibytes(bytes).min(self.share);
+        let of_share = self.share_of(user).try_acquire_many_owned(wanted).ok()?;
+        Some(Room([of_share, self.all.clone().try_acquire_many_owned(wanted).ok()?]))
+    }
+
     fn share_of(&self, user: Option<String>) -> Arc<Semaphore> {
         let mut shares = lock(&self.shares);
         shares.get(&user).and_then(Weak::upgrade).unwrap_or_else(|| {

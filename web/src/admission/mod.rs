@@ -29,6 +29,8 @@ pub(crate) struct Admission {
     places: Places,
     /// Bodies and files as they travel. A slow client holds this.
     buffers: Budget,
+    /// Bodies that wait for those. Uploads that only overlap fit in, and a flood is refused at once.
+    line: Budget,
     /// What messages turn into once they are parsed. Only the server's own work holds this.
     workspace: Budget,
     patience: Duration,
@@ -37,9 +39,11 @@ pub(crate) struct Admission {
 impl Admission {
     pub(crate) fn new(options: &SiteOptions) -> Self {
         let message = options.max_body_bytes.max(SiteOptions::default().max_body_bytes);
+        let buffers = options.max_file_bytes.max(message).saturating_mul(4);
         Self {
             places: Places::new(options.max_requests.get().into()),
-            buffers: Budget::new(options.max_file_bytes.max(message).saturating_mul(4)),
+            buffers: Budget::new(buffers),
+            line: Budget::new(buffers.saturating_mul(2)),
             workspace: Budget::new(message.saturating_mul(32)),
             patience: options.write_wait,
         }
@@ -108,6 +112,7 @@ impl Place {
     /// Waits for room for a body or a file of up to `bytes`, which is [kept](Self::keep) once its
     /// size is known.
     pub(crate) async fn buffer(&self, bytes: usize) -> Result<Room, Outage> {
+        let _in_line = self.admission.line.try_reserve(self.user(), bytes).ok_or(Outage::Busy)?;
         self.reserve(&self.admission.buffers, bytes).await
     }
 
@@ -130,9 +135,12 @@ impl Place {
     }
 
     async fn reserve(&self, budget: &Budget, bytes: usize) -> Result<Room, Outage> {
-        let user = self.held().holder.user().map(str::to_owned);
-        let room = tokio::time::timeout(self.patience(), budget.reserve(user, bytes));
+        let room = tokio::time::timeout(self.patience(), budget.reserve(self.user(), bytes));
         room.await.ok().flatten().ok_or(Outage::Busy)
+    }
+
+    fn user(&self) -> Option<String> {
+        self.held().holder.user().map(str::to_owned)
     }
 
     fn pass_to(&self, holder: Holder) -> Result<(), Outage> {
