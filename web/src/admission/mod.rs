@@ -112,8 +112,13 @@ impl Place {
     /// Waits for room for a body or a file of up to `bytes`, which is [kept](Self::keep) once its
     /// size is known.
     pub(crate) async fn buffer(&self, bytes: usize) -> Result<Room, Outage> {
-        let _in_line = self.admission.line.try_reserve(self.user(), bytes).ok_or(Outage::Busy)?;
         self.reserve(&self.admission.buffers, bytes).await
+    }
+
+    /// The same for a request's body, unless too many are waiting already.
+    pub(crate) async fn buffer_in_line(&self, bytes: usize) -> Result<Room, Outage> {
+        let _in_line = self.admission.line.try_reserve(self.user(), bytes).ok_or(Outage::Busy)?;
+        self.buffer(bytes).await
     }
 
     pub(crate) fn keep(&self, mut room: Room, bytes: usize) {

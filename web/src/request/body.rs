@@ -72,7 +72,7 @@ pub(crate) async fn read_file(
             }
             // For all of it at once, since bodies that each held a part could wait for one another.
             if length > FREE_BYTES && room.is_none() {
-                room = Some(place.buffer(announced.unwrap_or(limit)).await?);
+                room = Some(place.buffer_in_line(announced.unwrap_or(limit)).await?);
                 body.reserve_exact(announced.unwrap_or(length).saturating_sub(body.len()));
             }
             body.extend_from_slice(&chunk);
