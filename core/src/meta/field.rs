@@ -227,12 +227,15 @@ impl Field {
     }
 
     pub(crate) fn is_keyed(&self) -> bool {
-        // Links and choices have one spelling, and are found by that.
-        let is_free_text = self.kind.storage() == Storage::Text
-            && !self.kind.is_link()
-            && self.kind != FieldType::Select;
-        let is_indexed = self.unique || self.search_index && is_free_text;
+        let is_indexed = self.unique || self.search_index && self.is_free_text();
         is_indexed && self.kind.is_text() && !self.is_virtual
+    }
+
+    /// Short text that may be in any case. Links and choices have one spelling.
+    pub(crate) fn is_free_text(&self) -> bool {
+        self.kind.storage() == Storage::Text
+            && !self.kind.is_link()
+            && self.kind != FieldType::Select
     }
 }
 

@@ -19,7 +19,7 @@ use crate::{Actor, App, Conn, Error, Fixture, Json, Meta, Result, Tx, store};
 struct Upgrade {
     /// An optional app to install.
     adding: Option<&'static str>,
-    /// Sync every table, not only those of the apps that have changed.
+    /// Sync every table, not only those of the apps that are new to the site.
     is_thorough: bool,
 }
 
@@ -109,8 +109,10 @@ impl Site {
         }
         let ddl = side.unwrap_or(&conn);
         let generation = state::generation(ddl).await?;
-        let is_thorough = upgrade.is_thorough || generation.is_unsettled;
         let apps = self.apps_due(ddl, upgrade.adding).await?;
+        // Another binary may lay out the site's own tables in another way too.
+        let is_new_binary = apps.iter().any(|(_, is_new)| !is_new);
+        let is_thorough = upgrade.is_thorough || generation.is_unsettled || is_new_binary;
         let schema = Arc::new(self.upgraded_schema(ddl, &apps).await?);
 
         let is_due = |meta: &&Arc<Meta>| {

@@ -77,10 +77,9 @@ fn indexes(meta: &Meta) -> Vec<WantedIndex<'_>> {
     });
 
     let leading = if meta.is_child { slot::PARENT } else { meta.sort_field };
-    // Beside a key column, a field's own is indexed for SQL, which compares exactly.
     let searched = meta
         .columns()
-        .filter(|field| field.kind.is_link() || field.search_index)
+        .filter(|field| field.kind.is_link() || field.search_index && !field.is_free_text())
         .map(|field| field.slot);
     let is_needed = |slot: &usize| {
         let leads_another = meta.indexes.iter().any(|index| index[0] == *slot);

@@ -1,5 +1,7 @@
 //! Changing the DocTypes of a site that has documents.
 
+use sea_orm::ConnectionTrait;
+use sea_orm::sea_query::Table;
 use synapse_core::App;
 
 use crate::support::*;
@@ -218,4 +220,17 @@ async fn a_binary_whose_doctypes_have_been_superseded_is_refused() {
     site.reopen(version("Currency")).await.insert("Bill", json!({"total": 1})).await.unwrap();
     let reopened = site.reopen_with(version("Int"), site.site.options().clone()).await;
     reopened.map(drop).refused(Conflict, "newer Synapse");
+}
+
+#[tokio::test]
+async fn a_new_binary_completes_the_tables_of_the_sites_own_doctypes_too() {
+    let version =
+        |kind| vec![App::new("shop").doctype(DocType::new("Bill").field("total", kind).text())];
+    let site = TestSite::with_apps(version("Int"), thing("Data", json!({}))).await;
+    let lacking = Table::alter().table("tabThing").drop_column("value").take();
+    site.write(async |tx, _| Ok(tx.db().execute(&lacking).await?)).await.unwrap();
+
+    let site = site.reopen(version("Currency")).await;
+    site.insert("Thing", json!({"name": "a", "value": "kept"})).await.unwrap();
+    assert_eq!(value(&site).await, "kept");
 }
