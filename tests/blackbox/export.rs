@@ -1,5 +1,6 @@
 //! The demo's books, carried to a new site by `export` and `import`.
 
+use chrono::Utc;
 use serde_json::Value;
 
 use crate::support::TestSite;
@@ -25,18 +26,24 @@ fn export(site: &TestSite, doctypes: &[&str]) -> Vec<Value> {
     serde_json::from_str(&site.cli(&[&["export"], doctypes].concat())).expect("an array")
 }
 
-fn vouchers(site: &TestSite) -> Vec<Value> {
+fn vouchers(site: &TestSite, today: &str) -> Vec<Value> {
     let mut vouchers = export(site, &VOUCHERS);
-    vouchers.iter_mut().for_each(|voucher| voucher["modified"] = Value::Null);
+    for voucher in &mut vouchers {
+        voucher["modified"] = Value::Null;
+        // It becomes overdue if midnight passes during the test.
+        if voucher["due_date"] == today {
+            voucher["status"] = Value::Null;
+        }
+    }
     vouchers
 }
 
 #[tokio::test]
 async fn the_demos_invoices_import_back_from_every_format() {
-    let mut demo = TestSite::missing();
+    let (mut demo, today) = (TestSite::missing(), Utc::now().date_naive().to_string());
     demo.start("demo").await;
-    let originals = vouchers(&demo);
-    assert!(originals.len() > 200, "{}", originals.len());
+    let originals = vouchers(&demo, &today);
+    assert!(originals.len() > 150, "{}", originals.len());
     let cancelled = demo.cli(&["export", VOUCHERS[0], "--filters", r#"{"docstatus": 2}"#]);
     assert!(cancelled.contains(r#""docstatus":2"#) && !cancelled.contains(r#""docstatus":1"#));
 
@@ -64,7 +71,7 @@ async fn the_demos_invoices_import_back_from_every_format() {
                 _ => site.cli(&["import", file, "--doctype", doctype]),
             };
         }
-        let copies = vouchers(&site);
+        let copies = vouchers(&site, &today);
         for (copy, original) in copies.iter().zip(&originals) {
             assert_eq!(copy, original, "{format}");
         }

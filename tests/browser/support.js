@@ -9,6 +9,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
@@ -175,12 +176,20 @@ export async function assertAccessible(page) {
   assert.deepEqual(grave.map(({ help, nodes }) => `${help}: ${nodes.map((node) => node.html).join(" ")}`), []);
 }
 
+/** Below the ports that the system hands out, one of which could be gone before the server starts. */
 async function freeAddress() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = /** @type {import("node:net").AddressInfo} */ (probe.address());
-  await once(probe.close(), "close");
-  return `127.0.0.1:${port}`;
+  for (;;) {
+    const port = randomInt(22_000, 32_000);
+    const probe = createServer().listen(port, "127.0.0.1");
+    try {
+      await once(probe, "listening");
+    } catch (error) {
+      if (/** @type {NodeJS.ErrnoException} */ (error).code === "EADDRINUSE") continue;
+      throw error;
+    }
+    await once(probe.close(), "close");
+    return `127.0.0.1:${port}`;
+  }
 }
 
 function launch() {

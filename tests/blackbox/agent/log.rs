@@ -30,7 +30,8 @@ async fn what_was_answered_survives_a_crash() {
 async fn the_audit_commands_export_verify_and_prune() {
     let site = TestSite::open().await;
     let (clerk, database) = (site.agent(CLERK), site.database().await);
-    let days_ago = |days| (Utc::now().date_naive() - Days::new(days)).to_string();
+    let today = Utc::now().date_naive();
+    let days_ago = |days| (today - Days::new(days)).to_string();
     for age in [200, 100, 20] {
         let id = clerk.ok("whoami", json!({})).await["call_id"].take();
         // A literal, which every database reads as the column's own type.

@@ -110,9 +110,10 @@ async fn the_database_restarts() {
     let (kind, _) = shared.split_once(':').unwrap();
     let database = DatabaseServer::start(kind);
     let (mut site, mut fate) = (TestSite::missing(), Fate::new());
+    company::found(&mut site, &database.run(&["new", kind]));
     // Short, so that calls are put off while the database is away, and do not just wait for it.
-    site.set_env("SYNAPSE_WRITE_WAIT_SECONDS", "1");
-    serve(&mut site, &database.run(&["new", kind])).await;
+    site.set_env("SYNAPSE_WRITE_WAIT_SECONDS", "2");
+    site.start("serve").await;
     let traffic = Traffic::start(&[&site], Manners::Polite);
     for round in 0..rounds() {
         fate.moment(&traffic, round).await;
