@@ -9,7 +9,7 @@ use super::{
     AMENDED_FROM, Definition, Field, FieldType, Meta, Naming, Permission, Storage, Table, Tree,
     slot,
 };
-use crate::app::Controller;
+use crate::app::{Controller, Nature};
 use crate::db::identifier;
 use crate::error::Faults;
 use crate::text::{fold, quote, suggest};
@@ -53,6 +53,8 @@ impl Meta {
         let doctype = Arc::<str>::from(from.name.as_str());
         for field in fields.iter_mut().chain(tables.iter_mut().map(|table| &mut table.field)) {
             field.doctype = doctype.clone();
+            // A log's app completes its rows with SQL of its own, which knows of no key column.
+            field.search_index &= !(controller.nature == Nature::Log && field.is_free_text());
         }
         let mut meta = Self {
             table: identifier(&format!("tab{}", from.name)),

@@ -178,3 +178,18 @@ async fn a_log_is_only_appended_to_and_outlives_what_it_links_to() {
     let pruned = site.write(async |tx, system| tx.prune(system, "Trail", Query::default()).await);
     assert_eq!(pruned.await.unwrap(), 1);
 }
+
+#[tokio::test]
+async fn what_an_app_writes_into_its_log_with_sql_is_found_by_a_filter() {
+    let trail = DocType::new("Trail").field("seal", "Data").with(json!({"search_index": 1}));
+    let site = TestSite::with_apps(vec![App::new("audit").log(trail.text())], json!([])).await;
+    let tx = site.site.read().await.unwrap();
+    let mut entry = tx.new_entry(&site.actor, "Trail").unwrap();
+    entry.set("name", "first").unwrap();
+    tx.append(&site.actor, vec![entry]).await.unwrap();
+
+    let seal =
+        sea_orm::sea_query::Query::update().table("tabTrail").value("seal", "ABC").to_owned();
+    site.write(async |tx, _| tx.db().write_rows(&seal).await).await.unwrap();
+    assert_eq!(site.matching("Trail", json!({"seal": "abc"})).await.unwrap(), "first");
+}
