@@ -128,7 +128,7 @@ async fn unfinished_work_goes_on(site: &TestSite, manager: &Agent, facts: &Facts
         .await;
 }
 
-/// Counters go on, and scripts, unique names, trees, search and the ledger still do their work.
+/// Counters go on, and scripts, unique names, indexes, trees, search and the ledger still do their work.
 async fn it_can_be_written(manager: &Agent) {
     let create = |doctype, values| json!({"doctype": doctype, "values": values});
     let rental = create("Rental", json!({"renter": "Øyvind", "depot": "harbour"}));
@@ -138,7 +138,9 @@ async fn it_can_be_written(manager: &Agent) {
         "RENT-0002"
     );
 
-    manager.ok("create_doc", create("Repair", json!({"hours": 3}))).await;
+    manager.ok("create_doc", create("Repair", json!({"hours": 3, "ticket": "sjø-7"}))).await;
+    let by_ticket = json!({"doctype": "Repair", "filters": {"ticket": "SJØ-7"}});
+    assert_eq!(manager.ok("get_count", by_ticket).await["count"], 2);
     assert_eq!(get(manager, "Repair", "3").await["price"], 120);
 
     manager.refused("conflict", "create_doc", create("Shelf", json!({"name": "SÜD"}))).await;
