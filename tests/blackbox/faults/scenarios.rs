@@ -110,7 +110,7 @@ async fn the_database_restarts() {
     let (kind, _) = shared.split_once(':').unwrap();
     let database = DatabaseServer::start(kind);
     let (mut site, mut fate) = (TestSite::missing(), Fate::new());
-    company::found(&mut site, &database.run(&["new", kind]));
+    company::found(&site, &database.run(&["new", kind]));
     // Short, so that calls are put off while the database is away, and do not just wait for it.
     site.set_env("SYNAPSE_WRITE_WAIT_SECONDS", "2");
     site.start("serve").await;

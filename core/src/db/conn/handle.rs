@@ -54,10 +54,10 @@ impl Handle {
         consume_budget().await;
         match &**self {
             Self::Lease(lease) => lease.transaction().execute(statement).await,
-            _ => Ok(self
-                .send(async move |on| on.executor().execute_raw(statement).await)
-                .await?
-                .rows_affected()),
+            _ => {
+                let sent = self.send(async move |on| on.executor().execute_raw(statement).await);
+                Ok(sent.await?.rows_affected())
+            }
         }
     }
 }
