@@ -65,6 +65,23 @@ async fn a_query_that_is_refused_says_why_and_shows_no_rows() {
 }
 
 #[tokio::test]
+async fn huge_texts_cost_a_list_their_column_and_not_its_rows() {
+    let site = TestSite::open().await;
+    site.load(json!({
+        "doctype": "Custom Field", "dt": "Rental", "fieldname": "story", "fieldtype": "Long Text",
+        "label": "Life Story", "in_list_view": 1,
+    }));
+    for name in ["R-1", "R-2"] {
+        site.load(json!({"doctype": "Rental", "name": name, "story": "x".repeat(17 << 20)}));
+    }
+    let manager = site.browser_of(MANAGER).await;
+    for (query, rows, has_column) in [("", 3, false), ("name-in=R-1,R-3", 2, true)] {
+        let page = manager.open(&format!("/app/rental?{query}")).await;
+        assert_eq!((titles(&page).len(), page.text.contains("xxxx")), (rows, has_column));
+    }
+}
+
+#[tokio::test]
 async fn markup_stays_text() {
     const MARKUP: &str = "\"><mark>";
     let site = TestSite::open().await;

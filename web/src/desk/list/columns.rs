@@ -76,6 +76,13 @@ impl<'a> Columns<'a> {
         Ok(Self { title, status, others, is_submittable, has_workflow, doctype: &meta.name })
     }
 
+    pub(super) fn keep_brief(&mut self, listed: &'a Listed) {
+        if !is_brief(self.title) {
+            self.title = listed.field("name").unwrap_or(self.title);
+        }
+        self.others.retain(|field| is_brief(field) && field.name != self.title.name);
+    }
+
     fn all(&self) -> impl Iterator<Item = &'a Field> {
         [self.title].into_iter().chain(self.status).chain(self.others.iter().copied())
     }

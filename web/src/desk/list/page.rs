@@ -2,7 +2,7 @@
 
 use actix_web::HttpResponse;
 use askama::Template;
-use synapse_core::{Query, Result};
+use synapse_core::{ErrorKind, Query, Result};
 
 use super::address::{Address, PAGE_SIZES};
 use super::bulk::Bulk;
@@ -42,9 +42,15 @@ pub(super) async fn show(visit: Visit) -> DeskResult {
     if address.is_from_form {
         return Ok(visit.redirect(&address.url()));
     }
-    let columns = Columns::choose(&visit, &listed).await?;
+    let mut columns = Columns::choose(&visit, &listed).await?;
+    let mut found = find(&visit, &listed, &columns, &address).await;
+    // A few huge texts must not close the list, which is the way to the documents that have them.
+    if found.as_ref().is_err_and(|error| error.kind() == ErrorKind::LimitExceeded) {
+        columns.keep_brief(&listed);
+        found = find(&visit, &listed, &columns, &address).await;
+    }
     // A filter that is refused stays on the page, where it can be mended or removed.
-    let (response, found, problem) = match find(&visit, &listed, &columns, &address).await {
+    let (response, found, problem) = match found {
         Ok(found) => (HttpResponse::Ok(), found, None),
         Err(error) => {
             let (_, problem) = refusal(error)?;
