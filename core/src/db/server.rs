@@ -178,14 +178,19 @@ where
         .before_acquire(|connection, state| {
             Box::pin(async move {
                 let is_alive = state.idle_for < RESTED || connection.ping().await.is_ok();
-                Ok(is_alive.then(exchange::note_connection).is_some())
+                if is_alive {
+                    exchange::note_connection();
+                }
+                Ok(is_alive)
             })
         })
         .after_connect(move |connection, _| {
             let setup = AssertSqlSafe(setup.clone());
-            Box::pin(
-                async move { connection.execute(setup).await.map(|_| exchange::note_connection()) },
-            )
+            Box::pin(async move {
+                connection.execute(setup).await?;
+                exchange::note_connection();
+                Ok(())
+            })
         })
         .connect_lazy_with(options)
 }

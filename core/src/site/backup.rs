@@ -72,9 +72,8 @@ impl Site {
         }
         // A snapshot holds rows still, but not the shape of tables.
         drop(snapshot);
-        if state::generation(self.db()).await?.schema != schema
-            || state::generation(self.db()).await?.is_unsettled
-        {
+        let now = state::generation(self.db()).await?;
+        if now.schema != schema || now.is_unsettled {
             return Err(Error::conflict("A DocType changed during the backup. Run it again."));
         }
 

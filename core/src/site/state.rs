@@ -71,7 +71,7 @@ pub(super) async fn checked(conn: &Conn, vault: &Vault) -> Result<Option<Stored>
     }
     // Only now, since a newer format need not have these columns.
     let own = Query::select().columns(["key_fingerprint", "unfinished_syncs"]).from(SITE).take();
-    let Some(own) = conn.query_one(&own).await? else { return Ok(None) };
+    let own = conn.query_one(&own).await?.ok_or_else(missing_row)?;
     let (fingerprint, unfinished_syncs): (String, i64) = own.try_get_many_by_index()?;
     if fingerprint != vault.fingerprint() {
         return Err(Error::conflict(
@@ -83,6 +83,10 @@ pub(super) async fn checked(conn: &Conn, vault: &Vault) -> Result<Option<Stored>
 
 pub(super) async fn exists(conn: &Conn) -> Result<bool> {
     Ok(!conn.dialect().columns(conn, &SITE.into()).await?.is_empty())
+}
+
+fn missing_row() -> Error {
+    Error::internal("the site's row is missing")
 }
 
 async fn add(conn: &Conn, columns: &[&'static str], amount: i64) -> Result<()> {
@@ -98,8 +102,7 @@ pub(super) fn generation_expr() -> Expr {
 pub(super) async fn generation(conn: &Conn) -> Result<Generation> {
     let columns = ["generation", "schema_generation", "unfinished_syncs"];
     let select = Query::select().columns(columns).from(SITE).take();
-    let row =
-        conn.row(&select).await?.ok_or_else(|| Error::internal("the site's row is missing"))?;
+    let row = conn.row(&select).await?.ok_or_else(missing_row)?;
     Ok(Generation {
         settings: row.get(0)?,
         schema: row.get(1)?,

@@ -110,6 +110,10 @@ impl Conn {
         self.handle.send(async move |on| on.executor().execute_unprepared(&sql).await).await
     }
 
+    async fn send_query(&self, query: Statement) -> Result<Vec<QueryResult>, DbErr> {
+        self.handle.send(async move |on| on.executor().query_all_raw(query).await).await
+    }
+
     /// Every prepared statement passes here once, on its way to the database.
     fn announce(&self, mut statement: Statement) -> Statement {
         trace(&statement);
@@ -162,8 +166,6 @@ impl ConnectionTrait for Conn {
 
     async fn query_all_raw(&self, statement: Statement) -> Result<Vec<QueryResult>, DbErr> {
         self.make_way_for(&statement.sql).await?;
-        let statement = self.announce(statement);
-        self.run(self.handle.send(async move |on| on.executor().query_all_raw(statement).await))
-            .await
+        self.run(self.send_query(self.announce(statement))).await
     }
 }

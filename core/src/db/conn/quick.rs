@@ -64,9 +64,7 @@ impl Conn {
         let snapshot = if queries.len() > 1 { self.snapshot().await? } else { None };
         let (conn, mut all) = (snapshot.as_ref().unwrap_or(self), Vec::new());
         for query in queries {
-            let rows = conn
-                .run(conn.handle.send(async move |on| on.executor().query_all_raw(query).await))
-                .await?;
+            let rows = conn.run(conn.send_query(query)).await?;
             all.push(rows.into_iter().map(Cells::from).collect());
         }
         Ok(all)
