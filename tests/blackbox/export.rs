@@ -43,7 +43,7 @@ async fn the_demos_invoices_import_back_from_every_format() {
     let (mut demo, today) = (TestSite::missing(), Utc::now().date_naive().to_string());
     demo.start("demo").await;
     let originals = vouchers(&demo, &today);
-    assert!(originals.len() > 150, "{}", originals.len());
+    assert!(originals.len() > 200, "{}", originals.len());
     let cancelled = demo.cli(&["export", VOUCHERS[0], "--filters", r#"{"docstatus": 2}"#]);
     assert!(cancelled.contains(r#""docstatus":2"#) && !cancelled.contains(r#""docstatus":1"#));
 
